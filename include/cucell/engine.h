@@ -1,0 +1,56 @@
+/* One notebook's state. Takes a cell from text to result, and knows nothing of its front end. */
+#pragma once
+
+#include "cucell/events.h"
+
+typedef struct Cancel Cancel;
+typedef struct Engine Engine;
+
+typedef struct {
+    const char *code;
+    int execution_count; /* the n of "Cell In[n]" */
+    /* Where the cell runs. NULL keeps the engine's own, which %cd and %env change. */
+    const char *cwd;
+    char *const *env;
+    gboolean allow_input;  /* without it, programs see the end of their input */
+    gboolean limit_output; /* apply the limits that protect a browser */
+    Cancel *cancel;        /* interrupts the cell */
+
+    /* Only for a file that is run as a cell. */
+    const char *file;
+    char *const *flags;
+    gboolean inherit_stdin;
+} Request;
+
+/* Cheap: it starts nothing. */
+Engine *engine_new(void);
+/* Ends every process and removes every temporary file. No cell may be running. */
+void engine_free(Engine *engine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
+
+/* Says that many cells will follow. Compilers are made ready in the background, and they and a GPU
+ * context are kept ready between cells. */
+void engine_stay_warm(Engine *engine);
+
+/* Runs one cell to its end, on any one thread at a time. On failure the error's first line is a
+ * plain summary, and any further lines are the report, with ANSI colours. */
+gboolean engine_execute(Engine *engine, const Request *request, EventSink sink, GError **error);
+
+/* The calls below are quick, and safe on any thread while a cell runs. */
+
+/* Answers EVENT_INPUT_WANTED with a line, without its newline, or with NULL for end of input. */
+void engine_send_input(Engine *engine, const char *line);
+
+/* Says that this cell is queued, so that it can be compiled ahead. */
+void engine_expect(Engine *engine, const char *code);
+/* Says that the queued cells will not run. */
+void engine_forget_expected(Engine *engine);
+
+typedef enum { CELL_COMPLETE, CELL_INCOMPLETE, CELL_INVALID } Completeness;
+
+Completeness engine_check_complete(const char *code);
+
+/* Cursors are byte offsets. Each match replaces the text from `*start` to the cursor. */
+GStrv engine_complete(Engine *engine, const char *code, gsize cursor, gsize *start);
+/* Help for the name at the cursor, or NULL. */
+char *engine_inspect(Engine *engine, const char *code, gsize cursor);

@@ -1,0 +1,79 @@
+#include "base/cancel.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+struct Cancel {
+    int fd;
+    gint requested;
+    Cancel *parent;
+    GSList *children;
+};
+
+static GRecMutex family_lock;
+
+Cancel *cancel_new(Cancel *parent)
+{
+    Cancel *cancel = g_new0(Cancel, 1);
+    cancel->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    cancel->parent = parent;
+    if (parent != NULL) {
+        g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&family_lock);
+        parent->children = g_slist_prepend(parent->children, cancel);
+        if (cancel_is_requested(parent))
+            cancel_request(cancel);
+    }
+    return cancel;
+}
+
+void cancel_free(Cancel *cancel)
+{
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&family_lock);
+    if (cancel->parent != NULL)
+        cancel->parent->children = g_slist_remove(cancel->parent->children, cancel);
+    close(cancel->fd);
+    g_free(cancel);
+}
+
+void cancel_request(Cancel *cancel)
+{
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&family_lock);
+    g_atomic_int_set(&cancel->requested, TRUE);
+    eventfd_write(cancel->fd, 1);
+    for (GSList *child = cancel->children; child != NULL; child = child->next)
+        cancel_request(child->data);
+}
+
+void cancel_reset(Cancel *cancel)
+{
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&family_lock);
+    eventfd_t count = 0;
+    eventfd_read(cancel->fd, &count);
+    g_atomic_int_set(&cancel->requested, FALSE);
+}
+
+gboolean cancel_is_requested(const Cancel *cancel)
+{
+    return g_atomic_int_get(&cancel->requested);
+}
+
+gboolean cancel_check(const Cancel *cancel, GError **error)
+{
+    return !cancel_is_requested(cancel) ||
+           fail(error, ERROR_INTERRUPT, "The cell was interrupted.");
+}
+
+int cancel_fd(const Cancel *cancel)
+{
+    return cancel->fd;
+}
+
+gboolean cancel_wait_readable(const Cancel *cancel, int fd, int timeout_ms)
+{
+    struct pollfd fds[] = {{fd, POLLIN, 0}, {cancel != NULL ? cancel->fd : -1, POLLIN, 0}};
+    return TEMP_FAILURE_RETRY(poll(fds, G_N_ELEMENTS(fds), timeout_ms)) > 0 && fds[0].revents != 0;
+}

@@ -1,0 +1,25 @@
+/* A request to stop, which any thread can make and every wait watches. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Cancel Cancel;
+
+/* A token with a parent is also cancelled when the parent is. The parent must outlive it. */
+Cancel *cancel_new(Cancel *parent);
+void cancel_free(Cancel *cancel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cancel, cancel_free)
+
+void cancel_request(Cancel *cancel);
+void cancel_reset(Cancel *cancel);
+gboolean cancel_is_requested(const Cancel *cancel);
+/* Sets an ERROR_INTERRUPT and returns FALSE once cancelled. */
+gboolean cancel_check(const Cancel *cancel, GError **error);
+/* Readable once cancelled. */
+int cancel_fd(const Cancel *cancel);
+
+enum { WAIT_FOREVER = -1 };
+
+/* True when `fd` became readable, false on cancellation or after `timeout_ms`.
+ * `cancel` may be NULL. */
+gboolean cancel_wait_readable(const Cancel *cancel, int fd, int timeout_ms);

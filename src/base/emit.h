@@ -1,0 +1,9 @@
+/* Shorthands for sending events. */
+#pragma once
+
+#include "cucell/events.h"
+
+void emit_bytes(EventSink sink, EventType stream, const char *bytes, gsize size);
+void emit_display(EventSink sink, const Display *display);
+/* One of cucell's own remarks, which never goes to the program's streams. */
+void emit_note(EventSink sink, const char *format, ...) G_GNUC_PRINTF(2, 3);

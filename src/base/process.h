@@ -1,0 +1,49 @@
+/* Child processes. Each leads a process group of its own, which ends with it. */
+#pragma once
+
+#include <glib.h>
+
+#include "base/cancel.h"
+
+typedef struct {
+    int ours, theirs;
+} FdMapping;
+
+typedef struct {
+    char *const *argv; /* argv[0] is looked up on the PATH in `env` */
+    char *const *env;
+    const char *cwd;
+    /* Applied in order. Standard streams not named get /dev/null, and nothing else is inherited. */
+    const FdMapping *fds;
+    gsize fd_count;
+    int niceness;
+} ProcessSpec;
+
+typedef struct {
+    int code;   /* 128 + signal when there was one */
+    int signal; /* 0 after a normal exit */
+} ExitStatus;
+
+typedef struct Process Process;
+
+Process *process_spawn(const ProcessSpec *spec, GError **error);
+/* Kills the group and waits for the leader. */
+void process_free(Process *process);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
+
+int process_id(const Process *process);
+/* Readable once the leader has ended. */
+int process_exit_fd(const Process *process);
+/* Valid once process_exit_fd() is readable. */
+ExitStatus process_status(const Process *process);
+void process_signal(const Process *process, int signal);
+
+/* Runs to the end. FALSE when it could not start or was cancelled. */
+gboolean process_run(const ProcessSpec *spec, const Cancel *cancel, ExitStatus *status,
+                     GError **error);
+/* Like process_run(), and returns stdout and stderr together. `spec` maps no descriptors.
+ * A non-zero exit is an error that quotes the output. */
+char *process_capture(ProcessSpec spec, const Cancel *cancel, GError **error);
+
+/* Where `name` is on the PATH in `env`, or NULL. */
+char *program_find(const char *name, char *const *env);

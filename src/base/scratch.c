@@ -1,0 +1,66 @@
+#include "base/scratch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/sweep.h"
+
+/* The marker gets its name only when locked, so no janitor takes a new folder for a dead one. */
+static int lock_folder(const char *path)
+{
+    g_autofree char *unlocked = g_build_filename(path, "lock", NULL);
+    g_autofree char *marker = g_build_filename(path, SCRATCH_MARKER, NULL);
+    int lock = open(unlocked, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (flock(lock, LOCK_EX) == 0)
+        (void)rename(unlocked, marker);
+    return lock;
+}
+
+static gboolean start_janitor(Scratch *scratch, GError **error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(error, "Cannot create a pipe");
+    g_auto(Fd) theirs = ends[0];
+    scratch->lifeline = ends[1];
+    g_autofree char *janitor = installed_path("cucell-janitor");
+    ProcessSpec spec = {.argv = (char *[]){janitor, scratch->path, NULL},
+                        .env = (char *[]){NULL},
+                        .cwd = "/",
+                        .fds = &(FdMapping){theirs, STDIN_FILENO},
+                        .fd_count = 1};
+    scratch->janitor = process_spawn(&spec, error);
+    return scratch->janitor != NULL;
+}
+
+Scratch *scratch_new(const char *parent, GError **error)
+{
+    g_autofree char *pattern = g_build_filename(parent, SCRATCH_PREFIX "XXXXXX", NULL);
+    char *path = g_mkdtemp(pattern) != NULL ? realpath(pattern, NULL) : NULL;
+    if (path == NULL) {
+        fail_errno(error, "Cannot create a folder in %s", parent);
+        return NULL;
+    }
+    Scratch *scratch = g_new0(Scratch, 1);
+    *scratch = (Scratch){.path = path, .lock = lock_folder(path), .lifeline = -1};
+    if (!start_janitor(scratch, error))
+        g_clear_pointer(&scratch, scratch_free);
+    return scratch;
+}
+
+void scratch_free(Scratch *scratch)
+{
+    fd_clear(&scratch->lifeline);
+    if (scratch->janitor != NULL) {
+        cancel_wait_readable(NULL, process_exit_fd(scratch->janitor), WAIT_FOREVER);
+        process_free(scratch->janitor);
+    }
+    sweep_folder(scratch->path);
+    fd_clear(&scratch->lock);
+    g_free(scratch->path);
+    g_free(scratch);
+}

@@ -1,0 +1,16 @@
+/* A kernel's private folder. A janitor process removes it, and kills every process that the
+ * kernel started, when the kernel ends in any way. */
+#pragma once
+
+#include "base/process.h"
+
+typedef struct {
+    char *path;
+    int lock;     /* tells later janitors that the folder is in use */
+    int lifeline; /* the janitor acts when this closes */
+    Process *janitor;
+} Scratch;
+
+Scratch *scratch_new(const char *parent, GError **error);
+/* Returns when the janitor is done. */
+void scratch_free(Scratch *scratch);

@@ -1,0 +1,63 @@
+#include "base/sweep.h"
+
+#include <dirent.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void sweep_folder(const char *path)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static bool is_owned(long pid, const char *owner)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%ld/environ", pid);
+    FILE *environment = fopen(path, "re");
+    if (environment == NULL)
+        return false;
+    const size_t name_length = strlen(OWNER_VARIABLE "=");
+    char *entry = NULL;
+    size_t capacity = 0;
+    bool owned = false;
+    while (!owned && getdelim(&entry, &capacity, '\0', environment) > 0)
+        owned = strncmp(entry, OWNER_VARIABLE "=", name_length) == 0 &&
+                strncmp(entry + name_length, owner, strlen(owner)) == 0;
+    free(entry);
+    (void)fclose(environment);
+    return owned;
+}
+
+static bool kill_owned(const char *owner)
+{
+    DIR *processes = opendir("/proc");
+    if (processes == NULL)
+        return false;
+    bool found = false;
+    for (struct dirent *entry = NULL; (entry = readdir(processes)) != NULL;) {
+        long pid = strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && is_owned(pid, owner))
+            found |= kill((pid_t)pid, SIGKILL) == 0;
+    }
+    closedir(processes);
+    return found;
+}
+
+/* A process may fork while it is being found, so look again until none is left. */
+void sweep_processes(const char *owner)
+{
+    for (int round = 0; round < 20 && kill_owned(owner); round++)
+        usleep(2000);
+}

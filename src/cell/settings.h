@@ -1,0 +1,31 @@
+/* The CUCELL_* variables that are not cell flags. docs/settings.md describes each. */
+#pragma once
+
+#include <glib.h>
+
+/* Strings are borrowed from the environment, and NULL when unset. Sizes are in bytes. */
+typedef struct {
+    const char *nvcc;
+    const char *arch;
+    const char *cache_dir;
+    const char *workdir;
+    const char *shared_dir;
+    gint64 cache_size;
+    gint64 helper_memory; /* -1 to follow the memory that is available */
+    gint64 memory_limit;  /* 0 for none */
+    gint64 output_limit;
+    gint64 output_file_limit;
+    gint64 display_limit;
+    double idle_seconds;
+    double compile_timeout; /* 0 for none */
+    gboolean fast_build;
+    gboolean build_ahead;
+    gboolean warm_gpu;
+} Settings;
+
+/* On a bad value the error names the variable, and the setting keeps its default. */
+gboolean settings_read(char *const *env, Settings *settings, GError **error);
+
+/* `name` is what the user typed the value for. */
+gboolean parse_seconds(const char *name, const char *text, double *seconds, GError **error);
+gboolean parse_switch(const char *name, const char *text, gboolean *value, GError **error);

@@ -1,0 +1,106 @@
+/* The libc calls through which tools look for files, read the date and exit. */
+#undef _FORTIFY_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "shim/shim.h"
+
+/* Defines `hook_NAME`, exported as NAME, and declares `real`, the function it stands before. */
+#define HOOK(type, name, parameters)                                                               \
+    __attribute__((visibility("default"))) type hook_##name parameters __asm__(#name);             \
+    type hook_##name parameters
+#define REAL(name)                                                                                 \
+    static __typeof__(hook_##name) *real;                                                          \
+    if (real == NULL)                                                                              \
+    real = (__typeof__(real))dlsym(RTLD_NEXT, #name)
+
+static int traced(const char *path, int result)
+{
+    trace_path(path, result >= 0 || (errno != ENOENT && errno != ENOTDIR));
+    return result;
+}
+
+static int open_traced(int folder, const char *path, int flags, va_list rest)
+{
+    static int (*real)(int, const char *, int, ...);
+    if (real == NULL)
+        real = (__typeof__(real))dlsym(RTLD_NEXT, "openat");
+    if ((flags & O_ACCMODE) != O_RDONLY || (flags & O_CREAT) != 0)
+        return real(folder, path, flags, va_arg(rest, mode_t));
+    pause_before_opening(path);
+    int fd = real(folder, path, flags);
+    return folder == AT_FDCWD || path[0] == '/' ? traced(path, fd) : fd;
+}
+
+#define HOOK_OPEN(name, folder, ...)                                                               \
+    HOOK(int, name, (__VA_ARGS__, ...))                                                            \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, flags);                                                                     \
+        int fd = open_traced(folder, path, flags, rest);                                           \
+        va_end(rest);                                                                              \
+        return fd;                                                                                 \
+    }
+
+#define HOOK_FOPEN(name)                                                                           \
+    HOOK(FILE *, name, (const char *path, const char *mode))                                       \
+    {                                                                                              \
+        REAL(name);                                                                                \
+        if (mode[0] != 'r')                                                                        \
+            return real(path, mode);                                                               \
+        FILE *stream = pause_open_input(path);                                                     \
+        stream = stream != NULL ? stream : real(path, mode);                                       \
+        traced(path, stream != NULL ? 0 : -1);                                                     \
+        return stream;                                                                             \
+    }
+
+#define HOOK_LOOKUP(name, parameters, arguments)                                                   \
+    HOOK(int, name, parameters)                                                                    \
+    {                                                                                              \
+        REAL(name);                                                                                \
+        return traced(path, real arguments);                                                       \
+    }
+
+HOOK_OPEN(open, AT_FDCWD, const char *path, int flags)
+HOOK_OPEN(open64, AT_FDCWD, const char *path, int flags)
+HOOK_OPEN(openat, folder, int folder, const char *path, int flags)
+HOOK_OPEN(openat64, folder, int folder, const char *path, int flags)
+HOOK_FOPEN(fopen)
+HOOK_FOPEN(fopen64)
+HOOK_LOOKUP(access, (const char *path, int mode), (path, mode))
+HOOK_LOOKUP(stat, (const char *path, void *status), (path, status))
+HOOK_LOOKUP(stat64, (const char *path, void *status), (path, status))
+
+/* Tools built against glibc before 2.33 reach stat through these. */
+HOOK(int, __xstat, (int version, const char *path, void *status))
+{
+    (void)version;
+    return hook_stat(path, status);
+}
+
+HOOK(int, __xstat64, (int version, const char *path, void *status))
+{
+    return hook___xstat(version, path, status);
+}
+
+/* gcc and clang call this only to expand __DATE__, __TIME__ and __TIMESTAMP__. */
+HOOK(struct tm *, localtime, (const time_t *time))
+{
+    REAL(localtime);
+    trace_clock();
+    return real(time);
+}
+
+HOOK(void, _exit, (int code))
+{
+    REAL(_exit);
+    pause_report_exit(code);
+    real(code);
+}

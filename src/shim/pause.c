@@ -1,0 +1,161 @@
+/* Stops a tool once it has read the headers, and forks it there for each build. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/packet.h"
+#include "shim/protocol.h"
+#include "shim/shim.h"
+
+/* Set in a fork that runs to the end: its pid, so that its own children report nothing. */
+static pid_t finishing_fork;
+
+static bool pause_is_due(void)
+{
+    return finishing_fork == 0 && fcntl(CONTROL_FD, F_GETFD) >= 0;
+}
+
+static bool report(int32_t value)
+{
+    return packet_send(CONTROL_FD, &value, sizeof value, NULL, 0);
+}
+
+void pause_report_exit(int code)
+{
+    if (finishing_fork == getpid())
+        report(code & 0xff);
+}
+
+/* The build need not wait while the system frees this process's memory. */
+static void report_when_flushed(int code, void *unused)
+{
+    (void)unused;
+    if (finishing_fork != 0 && fflush(NULL) == 0)
+        pause_report_exit(code);
+}
+
+__attribute__((constructor)) static void watch_exit(void)
+{
+    on_exit(report_when_flushed, NULL);
+}
+
+/* Without an exit code the build sees a dead helper, and runs the step afresh. */
+static void require(bool succeeded)
+{
+    if (!succeeded)
+        (void)raise(SIGKILL);
+}
+
+static void copy_output(int fd, const char *path, int folder)
+{
+    int old = open(path, O_RDONLY);
+    int copy = openat(folder, strrchr(path, '/') + 1, O_RDWR | O_CREAT | O_TRUNC, 0600);
+    ssize_t sent = 0;
+    while ((sent = sendfile(copy, old, NULL, INT_MAX)) > 0)
+        ;
+    require(sent == 0 && fcntl(copy, F_SETFL, fcntl(fd, F_GETFL)) == 0 && dup2(copy, fd) == fd);
+    close(old);
+    close(copy);
+}
+
+/* Each file that the tool is writing continues as a copy in `folder`. */
+static void move_to(int folder)
+{
+    char old_folder[PATH_MAX] = "";
+    ssize_t length = readlink(WORK_DIR, old_folder, sizeof old_folder - 1);
+    require(length > 0 && dup2(folder, WORK_FD) == WORK_FD);
+    close(folder);
+    for (int fd = 1; fd <= TRACE_FD; fd++) {
+        int flags = fcntl(fd, F_GETFL);
+        if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+            continue;
+        char link[32];
+        char path[PATH_MAX] = "";
+        (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+        if (fd != STDERR_FILENO && readlink(link, path, sizeof path - 1) > length &&
+            strncmp(path, old_folder, (size_t)length) == 0)
+            copy_output(fd, path, WORK_FD);
+    }
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
+/* Returns only in a fork. The paused tool ends when the build closes its socket. */
+static void serve_forks(void)
+{
+    require(fflush(NULL) == 0 && report(FORK_PAUSED));
+    (void)signal(SIGCHLD, SIG_IGN);
+    for (;;) {
+        ForkRequest request;
+        int fds[2];
+        require(packet_receive(CONTROL_FD, &request, sizeof request, fds, 2) == sizeof request);
+        if (fork() == 0) {
+            (void)signal(SIGCHLD, SIG_DFL);
+            setpgid(0, 0);
+            if (request.niceness != 0)
+                setpriority(PRIO_PROCESS, 0, request.niceness);
+            require(dup2(fds[1], CONTROL_FD) == CONTROL_FD && report(getpid()));
+            close(fds[1]);
+            move_to(fds[0]);
+            finishing_fork = request.pause_again ? 0 : getpid();
+            return;
+        }
+        close(fds[0]);
+        close(fds[1]);
+    }
+}
+
+void pause_before_opening(const char *path)
+{
+    bool is_part =
+        strcmp(path, WORK_DIR "/" UNIT_HEAD) == 0 || strcmp(path, WORK_DIR "/" UNIT_BODY) == 0;
+    if (is_part && getenv(PAUSE_INPUT_VARIABLE) == NULL && pause_is_due())
+        serve_forks();
+}
+
+static struct {
+    const char *path;
+    int fd;
+    off_t offset;
+} input;
+
+/* The end of a paused tool's input is where each fork's longer input goes on. */
+static ssize_t read_input(void *unused, char *buffer, size_t size)
+{
+    (void)unused;
+    ssize_t count = 0;
+    while ((count = pread(input.fd, buffer, size, input.offset)) == 0 && pause_is_due()) {
+        serve_forks();
+        close(input.fd);
+        input.fd = open(input.path, O_RDONLY);
+    }
+    require(count >= 0);
+    input.offset += count;
+    return count;
+}
+
+static int seek_input(void *unused, off64_t *offset, int whence)
+{
+    (void)unused;
+    require(whence != SEEK_END);
+    input.offset = *offset + (whence == SEEK_CUR ? input.offset : 0);
+    *offset = input.offset;
+    return 0;
+}
+
+FILE *pause_open_input(const char *path)
+{
+    const char *wanted = getenv(PAUSE_INPUT_VARIABLE);
+    if (input.path != NULL || wanted == NULL || strcmp(path, wanted) != 0)
+        return NULL;
+    input.path = wanted;
+    input.fd = open(path, O_RDONLY);
+    return fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_input, .seek = seek_input});
+}

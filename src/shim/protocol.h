@@ -1,0 +1,33 @@
+/* What the build agrees on with the shim, the library preloaded into compilers and linkers. */
+#pragma once
+
+#include <stdint.h>
+
+/* Every tool sees its work folder under one name, so no private path reaches an output or a
+ * cache key, and a paused tool moves to another folder by swapping one descriptor. */
+#define WORK_FD 100
+#define WORK_DIR "/proc/self/fd/100"
+
+/* A file to which the shim appends one NUL-terminated record for each path the tool tries. */
+#define TRACE_FD 101
+enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
+
+/* The socket on which a tool serves forks once it has paused. */
+#define CONTROL_FD 102
+
+/* Names the file at whose end a CUDA front end pauses. */
+#define PAUSE_INPUT_VARIABLE "CUCELL_PAUSE_INPUT"
+
+/* A unit's leading directives, and the rest of it. A preprocessor pauses before each. */
+#define UNIT_HEAD "unit.head"
+#define UNIT_BODY "unit.body"
+
+/* Asks a paused tool for a fork. It comes with two descriptors: the fork's work folder and its
+ * socket. The fork sends its pid there, then its exit code. One that pauses again sends
+ * FORK_PAUSED in place of the code, and serves requests on that socket. */
+typedef struct {
+    int32_t pause_again;
+    int32_t niceness;
+} ForkRequest;
+
+enum { FORK_PAUSED = -1 };

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Records that the tool looked for `path`. Keeps errno. */
+void trace_path(const char *path, bool found);
+void trace_clock(void);
+
+/* Call before opening any path: a preprocessor that is due to pause does so here. */
+void pause_before_opening(const char *path);
+
+/* The stream to hand out for `path` if this is a front end's input, else NULL. */
+FILE *pause_open_input(const char *path);
+
+void pause_report_exit(int code);
