@@ -1,0 +1,304 @@
+"""Drives cucell through a real Jupyter client. Used by the tests and the benchmarks."""
+
+import functools
+import glob
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import zmq
+from jupyter_client import KernelManager
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+
+ROOT = Path(__file__).resolve().parent.parent
+CUCELL = Path(os.environ.get("CUCELL_TEST_BINARY") or ROOT / "build/bin/cucell").absolute()
+PYTHON = os.environ.get("CUCELL_TEST_PYTHON") or sys.executable
+FRONTS = ("kernel", "extension")
+
+
+def uncoloured(text):
+    return re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
+
+
+@functools.cache
+def has_gpu():
+    return bool(glob.glob("/dev/nvidia[0-9]*")) and os.environ.get("CUDA_VISIBLE_DEVICES") != ""
+
+
+def wait_until(condition, timeout=20):
+    """Returns the first true value of `condition()`."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still false after {timeout} s")
+        time.sleep(0.01)
+    return value
+
+
+def is_installed():
+    """Whether CUCELL came from a wheel, and so has the extension beside it."""
+    prefix = CUCELL.parent.parent
+    places = ("lib/python*/*-packages/cucell/__init__.py", "cucell/__init__.py")
+    return any(any(prefix.glob(place)) for place in places)
+
+
+@functools.cache
+def _staged_checkout():
+    """Links python/ and CUCELL into one prefix, so that the extension finds this very build."""
+    prefix = tempfile.TemporaryDirectory(prefix="staged-")
+    Path(prefix.name, "bin").symlink_to(CUCELL.parent)
+    Path(prefix.name, "python").symlink_to(ROOT / "python")
+    return prefix
+
+
+def child_env(extra=None):
+    """The environment for anything that runs cucell. A value of None removes a variable."""
+    # The environment is part of the build cache's key, so it must not vary from test to test.
+    env = {**os.environ, "PYTEST_CURRENT_TEST": None, "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
+    if not is_installed():
+        env["PYTHONPATH"] = Path(_staged_checkout().name, "python")
+    env.update(extra or {})
+    return {name: str(value) for name, value in env.items() if value is not None}
+
+
+def run_cli(*arguments, cwd=None, env=None, timeout=120, **options):
+    """Runs the binary. Its streams are text unless `text=False`, and its input is empty."""
+    options = {"capture_output": True, "text": True, **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    argv = [CUCELL, *map(str, arguments)]
+    return subprocess.run(argv, cwd=cwd, env=child_env(env), timeout=timeout, check=False, **options)
+
+
+@dataclass(repr=False)
+class Result:
+    """What a client has seen of one request. Each message has `channel` and `arrived` added."""
+
+    messages: list = field(default_factory=list)
+    sent: float = 0.0  # on the clock of `arrived`, which is time.perf_counter()
+
+    def contents(self, *types):
+        return [message["content"] for message in self.messages if message["msg_type"] in types]
+
+    @property
+    def reply(self):
+        replies = (m["content"] for m in self.messages if m["channel"] in ("shell", "control"))
+        return next(replies, {})
+
+    @property
+    def status(self):
+        return self.reply.get("status")
+
+    @property
+    def execution_count(self):
+        return self.reply.get("execution_count")
+
+    @property
+    def ename(self):
+        return self.reply.get("ename", "")
+
+    @property
+    def evalue(self):
+        return self.reply.get("evalue", "")
+
+    @property
+    def report(self):
+        return uncoloured("\n".join(self.reply.get("traceback", [])))
+
+    @property
+    def stdout(self):
+        return "".join(c["text"] for c in self.contents("stream") if c["name"] == "stdout")
+
+    @property
+    def stderr(self):
+        return "".join(c["text"] for c in self.contents("stream") if c["name"] == "stderr")
+
+    @property
+    def displays(self):
+        """The mime bundles as they stand after updates, without emptied status lines."""
+        shown = {}
+        for content in self.contents("display_data", "update_display_data", "execute_result"):
+            key = (content.get("transient") or {}).get("display_id") or len(shown)
+            shown[key] = content["data"]
+        return [bundle for bundle in shown.values() if any(bundle.values())]
+
+    @property
+    def notes(self):
+        return uncoloured("\n".join(bundle.get("text/plain", "") for bundle in self.displays))
+
+    @property
+    def input_requests(self):
+        return self.contents("input_request")
+
+    def __repr__(self):
+        parts = {name: getattr(self, name) for name in ("stdout", "stderr", "notes", "report")}
+        shown = "".join(f"\n--- {name}\n{text[-3000:]}" for name, text in parts.items() if text)
+        return f"<Result {self.status}{shown}>"
+
+
+class _OneSpec(KernelSpecManager):
+    spec = None
+
+    def get_kernel_spec(self, kernel_name):
+        return self.spec
+
+
+class Session:
+    """A running notebook.
+
+    `front` is "kernel", "extension" (ipykernel after `%load_ext cucell`) or "python" (plain
+    ipykernel). `spec` overrides kernelspec fields, `key` the signing key, and `manager_options`
+    go to KernelManager. `stderr` receives the kernel's log.
+    """
+
+    def __init__(
+        self, front="kernel", cwd=None, env=None, spec=None, key=None, stderr=None, **manager_options
+    ):
+        self.front = front
+        self.folder = Path(cwd or Path.cwd())
+        self._private = tempfile.TemporaryDirectory(prefix="session-")
+        self._results = defaultdict(Result)
+        self._inputs = {}
+        self._idle = set()
+        self.manager = self._make_manager(spec or {}, manager_options)
+        if key is not None:
+            self.manager.session.key = key
+        # A profile of its own would change the cache key, so IPython only loses its history file.
+        arguments = [] if front == "kernel" else ["--HistoryManager.enabled=False"]
+        self.manager.start_kernel(
+            cwd=str(self.folder), env=child_env(env), stderr=stderr, extra_arguments=arguments
+        )
+        self.client = self.manager.client()
+        try:
+            self.client.start_channels(hb=False)
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _make_manager(self, spec, options):
+        argv = [str(CUCELL), "kernel"] if self.front == "kernel" else [PYTHON, "-m", "ipykernel"]
+        specs = _OneSpec()
+        specs.spec = KernelSpec(**{"argv": [*argv, "-f", "{connection_file}"], **spec})
+        options = {"transport": "ipc", **options}
+        if options["transport"] == "ipc":
+            options["ip"] = f"{self._private.name}/socket"
+        return KernelManager(
+            kernel_name=self.front,
+            kernel_spec_manager=specs,
+            connection_file=f"{self._private.name}/connection.json",
+            **options,
+        )
+
+    def _prepare(self):
+        self._wait_for_subscription()
+        if self.front == "extension":
+            loaded = self.run("%load_ext cucell", store_history=False)
+            if loaded.status != "ok":
+                raise RuntimeError(f"the extension did not load: {loaded}")
+
+    def _wait_for_subscription(self):
+        """Asks for kernel_info until its status arrives, which proves that IOPub is connected."""
+        deadline = time.monotonic() + 60
+        while self.manager.is_alive() and time.monotonic() < deadline:
+            request = self.client.kernel_info()
+            self._receive_until(lambda r=request: self._results[r].reply, 1)
+            if self._receive_until(lambda r=request: r in self._idle, 0.05):
+                return
+        raise RuntimeError("the kernel did not start")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    @property
+    def pid(self):
+        """The process that the client started: for the extension, ipykernel's."""
+        return self.manager.provisioner.pid
+
+    def close(self):
+        if self.manager.has_kernel:
+            self.manager.shutdown_kernel(now=not self.manager.is_alive())
+        self.client.stop_channels()
+        self._private.cleanup()
+
+    def restart(self, now=False):
+        self.manager.restart_kernel(now=now)
+        self._prepare()
+
+    def interrupt(self):
+        self.manager.interrupt_kernel()
+
+    def post(self, msg_type, content=None, channel="shell", metadata=None):
+        """Sends any request and returns its id."""
+        message = self.client.session.msg(msg_type, content or {}, metadata=metadata)
+        self._results[message["msg_id"]].sent = time.perf_counter()
+        getattr(self.client, f"{channel}_channel").send(message)
+        return message["msg_id"]
+
+    def ask(self, msg_type, channel="shell", **content):
+        """The content of the reply to any request."""
+        return self.collect(self.post(msg_type, content, channel)).reply
+
+    def send(self, code, inputs=None, metadata=None, **content):
+        """Starts a cell. `inputs` answer its input requests in turn; later ones stay open."""
+        defaults = {"silent": False, "store_history": True, "stop_on_error": True}
+        content = {"code": code, "allow_stdin": inputs is not None, **defaults, **content}
+        request = self.post("execute_request", content, metadata=metadata)
+        self._inputs[request] = list(inputs or [])
+        return request
+
+    def wait_for(self, request, condition, timeout=120):
+        """Receives until `condition(result)` holds, and returns the result so far."""
+        result = self._results[request]
+        self._receive_until(lambda: condition(result) or self._is_done(request), timeout)
+        if not condition(result):
+            raise TimeoutError(f"what was expected did not come: {result}")
+        return result
+
+    def wait_for_output(self, request, text, timeout=120):
+        return self.wait_for(request, lambda r: text in r.stdout + r.stderr + r.notes, timeout)
+
+    def collect(self, request, timeout=120):
+        """Receives up to the request's reply and idle status."""
+        self.wait_for(request, lambda _: self._is_done(request), timeout)
+        self._idle.discard(request)
+        self._inputs.pop(request, None)
+        return self._results.pop(request)
+
+    def run(self, code, inputs=None, timeout=120, **content):
+        return self.collect(self.send(code, inputs, **content), timeout)
+
+    def _is_done(self, request):
+        return request in self._idle and bool(self._results[request].reply)
+
+    def _receive_until(self, condition, timeout):
+        names = ("iopub", "stdin", "shell", "control")
+        channels = {getattr(self.client, f"{name}_channel").socket: name for name in names}
+        deadline = time.monotonic() + timeout
+        while not condition():
+            left = deadline - time.monotonic()
+            ready, _, _ = zmq.select(list(channels), [], [], max(0, min(left, 0.5)))
+            if left < 0 or not (ready or self.manager.is_alive()):
+                return False
+            if ready:
+                socket = next(socket for socket in channels if socket in ready)
+                self._record(channels[socket], self.client.session.recv(socket)[1])
+        return True
+
+    def _record(self, channel, message):
+        request = message["parent_header"].get("msg_id")
+        message.update(channel=channel, arrived=time.perf_counter())
+        self._results[request].messages.append(message)
+        if message["content"].get("execution_state") == "idle":
+            self._idle.add(request)
+        if message["msg_type"] == "input_request" and self._inputs.get(request):
+            self.client.input(self._inputs[request].pop(0))
