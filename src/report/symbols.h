@@ -1,0 +1,7 @@
+/* C++ symbols as people read them. */
+#pragma once
+
+/* "_Z3addPfi" gives "add(float*, int)". Anything that is not a mangled name is copied. */
+char *symbol_readable(const char *mangled);
+/* Without the return type, the parameters and anonymous namespaces: "add", or "sum<float, 256>". */
+char *symbol_short(const char *mangled);

@@ -1,0 +1,7 @@
+/* Records the program's kernels and copies with CUPTI, and sends them as FRAME_ACTIVITY. */
+#pragma once
+
+/* Call before the program's first CUDA call. When CUPTI cannot start, a frame says why. */
+void activity_start(const char *cupti_path);
+/* Sends what is recorded so far. Call after waiting for the device. Harmless when not started. */
+void activity_flush(void);
