@@ -1,39 +1,60 @@
+# The build. tasks.mk has the targets that test and try it, and docs/install.md describes them all.
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
-PACKAGES := glib-2.0 libzmq jansson uuid libcrypto libxxhash
-COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Iinclude -Isrc -I. -MMD -MP
-PACKAGE_CFLAGS := $(shell pkg-config --cflags $(PACKAGES))
-PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES)) -lm
-HELPERS := $(BUILD)/lib/cucell
 
-ENGINE_SOURCES := $(wildcard $(patsubst %,src/%/*.c,base cell toolchain build run report engine))
-PROGRAM_SOURCES := $(ENGINE_SOURCES) $(wildcard kernel/*.c src/cli/*.c)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -DCUCELL_VERSION='"$(VERSION)"' -Iinclude -Isrc -I. \
+	-Wall -Wextra $(if $(WERROR),-Werror) -fstack-protector-strong
+PACKAGES := glib-2.0 libzmq jansson uuid libcrypto libxxhash libpng
+PACKAGE_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
+PACKAGE_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm -lstdc++
+HELPERS := $(BUILD)/lib/cucell
+KERNELSPEC := $(wildcard kernelspec/*)
+
+PROGRAM_SOURCES := $(filter-out src/helpers/% src/runtime/% src/shim/%,\
+	$(wildcard src/*/*.c kernel/*.c))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 # These run inside or beside other programs: libc only, and never with sanitizers.
 bare_objects = $(patsubst %.c,$(BUILD)/bare/%.o,$(1))
 
-all: $(BUILD)/bin/cucell $(addprefix $(HELPERS)/,cucell-janitor cucell-runner cucell-relay \
-	libcucell-shim.so libcucell-runtime.so include/cucell/display.h)
+HELPER_PROGRAMS := $(patsubst src/helpers/%.c,cucell-%,$(wildcard src/helpers/*.c))
+HELPER_CODE := $(HELPER_PROGRAMS) libcucell-shim.so libcucell-runtime.so
+HELPER_DATA := include/cucell/display.h $(KERNELSPEC)
 
-$(BUILD)/objects/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(PACKAGE_CFLAGS) $(CFLAGS) $(SANITIZE) -c $< -o $@
+.PHONY: all install clean libraries
+.DELETE_ON_ERROR:
 
-$(BUILD)/bare/%.o: %.c
+all: $(BUILD)/bin/cucell $(addprefix $(HELPERS)/,$(HELPER_CODE) $(HELPER_DATA))
+
+libraries:
+	@CC='$(firstword $(CC))' packaging/system-packages.sh check build
+
+# Changes only when the flags do, which rebuilds everything.
+$(BUILD)/flags: export FLAGS = $(CC) $(COMMON_FLAGS) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $(STATIC)
+$(BUILD)/flags: libraries
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -c $< -o $@
+	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+$(BUILD)/objects/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) $(PACKAGE_CFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(BUILD)/bare/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 
 $(BUILD)/bin/cucell: $(call objects,$(PROGRAM_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(PACKAGE_LIBS) -o $@
 
-$(HELPERS)/cucell-janitor: $(call bare_objects,src/helpers/janitor.c src/base/sweep.c)
-$(HELPERS)/cucell-runner: $(call bare_objects,src/helpers/runner.c src/base/packet.c)
-$(HELPERS)/cucell-relay: $(call bare_objects,src/helpers/relay.c src/base/procfs.c)
+$(HELPERS)/cucell-janitor: $(call bare_objects,src/base/sweep.c)
+$(HELPERS)/cucell-runner: $(call bare_objects,src/base/packet.c)
+$(HELPERS)/cucell-relay: $(call bare_objects,src/base/procfs.c)
 $(HELPERS)/libcucell-shim.so: $(call bare_objects,$(wildcard src/shim/*.c) src/base/packet.c)
 $(HELPERS)/libcucell-runtime.so: $(call bare_objects,$(wildcard src/runtime/*.c))
 
-$(HELPERS)/cucell-%:
+$(addprefix $(HELPERS)/,$(HELPER_PROGRAMS)): $(HELPERS)/cucell-%: $(BUILD)/bare/src/helpers/%.o
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $^ -o $@
 
@@ -41,7 +62,23 @@ $(HELPERS)/%.so:
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -shared -Wl,-z,defs,-soname,$(@F) $^ -o $@
 
-$(HELPERS)/include/%.h: include/%.h
+$(addprefix $(HELPERS)/,$(HELPER_DATA)): $(HELPERS)/%: %
 	install -D -m 644 $< $@
 
+ROOT = $(DESTDIR)$(PREFIX)
+install_files = for name in $(3); do install -D -m $(1) $(2)/$$name '$(ROOT)/$(4)'/$$name || exit; done
+
+install: all
+	$(call install_files,755,$(BUILD)/bin,cucell,bin)
+	$(call install_files,755,$(HELPERS),$(HELPER_CODE),lib/cucell)
+	$(call install_files,644,$(HELPERS),$(HELPER_DATA),lib/cucell)
+	$(call install_files,644,kernelspec,$(notdir $(KERNELSPEC)),share/jupyter/kernels/cucell)
+
+clean:
+	rm -rf $(BUILD) dist
+
+ifdef STATIC
+include packaging/static.mk
+endif
+include tasks.mk
 -include $(shell find $(BUILD)/objects $(BUILD)/bare -name '*.d' 2>/dev/null)

@@ -1,0 +1,20 @@
+#!/bin/sh
+# usage: python-packages.sh VENV [GROUP]
+# Creates the virtual environment, and installs one of pyproject.toml's dependency groups in it.
+set -eu
+venv=$1 group=${2:-}
+
+if [ ! -e "$venv/.created" ]; then
+    echo "Creating a virtual environment in $venv"
+    python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet 'pip>=25.1' # the first with dependency groups
+    touch "$venv/.created"
+fi
+
+if [ -n "$group" ] && ! cmp -s pyproject.toml "$venv/.group-$group"; then
+    echo "Installing the Python packages of the group \"$group\" in $venv"
+    "$venv/bin/pip" install --group "$group" --progress-bar off --log "$venv/pip.log" --quiet
+    sed -n 's/.*Successfully installed/Installed/p' "$venv/pip.log"
+    rm "$venv/pip.log"
+    cp pyproject.toml "$venv/.group-$group"
+fi

@@ -1,0 +1,150 @@
+# Targets that test, measure and try the build. Each first installs what it needs, and says so.
+VENV ?= .venv
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cucell-tools
+WORKERS ?= 2
+FUZZ_SECONDS ?= 300
+
+.PHONY: wheel lab bench test test-slow test-sanitized test-cuda12 test-colab fuzz lint \
+	run-unit-tests run-fuzzers lint-format lint-tidy lint-python
+
+MAKEFLAGS += --no-print-directory
+IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+NEED := packaging/system-packages.sh install
+IN_VENV = VIRTUAL_ENV='$(abspath $(VENV))' PATH='$(abspath $(VENV))/bin':"$$PATH"
+pytest = $(IN_VENV) CUCELL_TEST_BINARY='$(abspath $(1))/bin/cucell' pytest -n $(WORKERS) $(PYTEST_ARGS)
+
+# $(call python_packages,VENV,GROUP) installs one of pyproject.toml's dependency groups.
+define python_packages
+@$(NEED) python
+@packaging/python-packages.sh '$(1)' $(2)
+endef
+
+# Gets everything ready to run cells, with the dependency group $(1).
+define prepare
+@$(NEED) build cells python $(2)
+$(call python_packages,$(VENV),$(1))
+@command -v "$${CUCELL_NVCC:-nvcc}" >/dev/null || [ -x "$${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" ] || \
+	packaging/python-packages.sh '$(VENV)' nvcc
++@$(MAKE) -s $(IN_PARALLEL) all
+endef
+
+wheel:
+	@$(NEED) build python
+	$(call python_packages,$(VENV),)
+	rm -f dist/cucell-*.whl
+	STATIC=1 BUILD='$(BUILD)/wheel' $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir dist .
+	@ls dist/cucell-*.whl
+
+lab:
+	$(call prepare,lab)
+	$(BUILD)/bin/cucell install --prefix $(VENV)
+	$(IN_VENV) jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB_ARGS) \
+		examples/tour.ipynb
+
+bench:
+	$(call prepare,bench)
+	$(VENV)/bin/pip install --quiet --upgrade nvcc4jupyter
+	$(IN_VENV) CUCELL_TEST_BINARY='$(abspath $(BUILD))/bin/cucell' python bench/run.py $(BENCH_ARGS)
+
+# Tests
+
+LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(PROGRAM_SOURCES)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+
+# A unit test finds the helpers from its own path, as bin/cucell does.
+$(BUILD)/tests/lib:
+	@mkdir -p $(@D)
+	ln -sfn ../lib $@
+
+$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/objects/%.o $(LIBRARY_OBJECTS) | $(BUILD)/tests/lib
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) $(if $(filter $@,$(FUZZERS)),-fsanitize=fuzzer) $^ $(PACKAGE_LIBS) -o $@
+
+run-unit-tests: all $(UNIT_TESTS)
+	@for test in $(UNIT_TESTS); do \
+		$$test >$$test.log 2>&1 || { cat $$test.log; echo "FAILED: $$test"; exit 1; }; \
+		echo "$$test: $$(grep -c '^ok' $$test.log) ok"; grep '# SKIP' $$test.log || :; \
+	done
+
+test:
+	$(call prepare,test,test)
+	@$(MAKE) -s $(IN_PARALLEL) run-unit-tests
+	$(call pytest,$(BUILD)) -m 'not slow'
+
+test-slow: WORKERS = 0
+test-slow:
+	$(call prepare,slow,test slurm)
+	$(call pytest,$(BUILD)) -m slow
+
+# clang, because GCC's UBSan cannot write its reports to a file beside ASan's.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+STRICT_GLIB := G_SLICE=always-malloc G_DEBUG=fatal-criticals
+REPORTS := $(abspath $(BUILD))/sanitized/reports
+
+# A report from a kernel in the background fails no test by itself, so they are collected.
+test-sanitized:
+	@$(NEED) clang && $(NEED) sanitizers
+	$(call prepare,test)
+	@$(STRICT_GLIB) $(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/sanitized' CC=clang CFLAGS='-O1 -g' \
+		SANITIZE='$(SANITIZERS)' run-unit-tests
+	@rm -rf '$(REPORTS)' && mkdir '$(REPORTS)'
+	$(STRICT_GLIB) ASAN_OPTIONS='log_path=$(REPORTS)/report' \
+		UBSAN_OPTIONS='log_path=$(REPORTS)/report:print_stacktrace=1' \
+		$(call pytest,$(BUILD)/sanitized) -m 'sanitized and not slow'; \
+		status=$$?; ! grep -r '' '$(REPORTS)' -h && exit $$status
+
+CUDA12 ?= $(TOOLS)/cuda-12.8
+$(CUDA12)/bin/nvcc:
+	@echo "Installing CUDA 12.8 from conda-forge in $(CUDA12)"
+	micromamba create --quiet --yes --prefix '$(CUDA12)' --override-channels --channel conda-forge \
+		cuda-version=12.8 cuda-nvcc cuda-cudart-dev cuda-cuobjdump cuda-nvdisasm \
+		libcurand-dev libcublas-dev
+
+test-cuda12: $(CUDA12)/bin/nvcc
+	$(call prepare,test)
+	CUCELL_NVCC='$<' $(call pytest,$(BUILD)) -m 'toolkit and not slow'
+
+# The extension, under the IPython and ipykernel that Colab has.
+test-colab:
+	$(call prepare,test)
+	$(call python_packages,$(TOOLS)/colab,colab)
+	CUCELL_TEST_PYTHON='$(TOOLS)/colab/bin/python' $(call pytest,$(BUILD)) -m 'not slow' \
+		-k extension tests/test_extension.py tests/test_magics.py
+
+fuzz:
+	@$(NEED) build clang && $(NEED) sanitizers
+	@$(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/fuzz' CC=clang CFLAGS='-O1 -g' \
+		SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' run-fuzzers
+
+# tests/fuzz/fuzz_NAME.c starts from the inputs in tests/fuzz/seeds/NAME/, if there are any.
+run-fuzzers: $(FUZZERS)
+	@for fuzzer in $^; do \
+		seeds=tests/fuzz/seeds/$${fuzzer##*/fuzz_}; [ -d $$seeds ] || seeds=; \
+		mkdir -p $$fuzzer.corpus; \
+		$(STRICT_GLIB) $$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+			-artifact_prefix=$$fuzzer- $$fuzzer.corpus $$seeds >$$fuzzer.log 2>&1 || \
+			{ tail -n 60 $$fuzzer.log; exit 1; }; \
+		echo "$$fuzzer: $$(tail -n 1 $$fuzzer.log)"; \
+	done
+
+# Linters
+
+C_FILES = $(shell find $(wildcard bench include kernel packaging src tests) -name '*.[ch]')
+
+lint:
+	@$(NEED) build lint python
+	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync lint-format lint-python lint-tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy:
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} \
+		clang-tidy --quiet {} -- $(COMMON_FLAGS) $(PACKAGE_CFLAGS) -fno-caret-diagnostics
+
+lint-python:
+	$(call python_packages,$(VENV),lint)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
