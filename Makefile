@@ -1,5 +1,6 @@
 # The build. tasks.mk has the targets that test and try it, and docs/install.md describes them all.
 BUILD ?= build
+DIST ?= dist
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 
@@ -75,7 +76,7 @@ install: all
 	$(call install_files,644,kernelspec,$(notdir $(KERNELSPEC)),share/jupyter/kernels/cucell)
 
 clean:
-	rm -rf $(BUILD) dist
+	rm -rf $(BUILD) $(DIST)/cucell-*
 
 ifdef STATIC
 include packaging/static.mk
