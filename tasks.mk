@@ -11,7 +11,8 @@ MAKEFLAGS += --no-print-directory
 IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 NEED := packaging/system-packages.sh install
 IN_VENV = VIRTUAL_ENV='$(abspath $(VENV))' PATH='$(abspath $(VENV))/bin':"$$PATH"
-pytest = $(IN_VENV) CUCELL_TEST_BINARY='$(abspath $(1))/bin/cucell' pytest -n $(WORKERS) $(PYTEST_ARGS)
+pytest = $(IN_VENV) CUCELL_TEST_BINARY='$(abspath $(1))/bin/cucell' \
+	pytest -n $(WORKERS) --dist loadgroup $(PYTEST_ARGS)
 
 # $(call python_packages,VENV,GROUP) installs one of pyproject.toml's dependency groups.
 define python_packages
@@ -31,9 +32,9 @@ endef
 wheel:
 	@$(NEED) build python
 	$(call python_packages,$(VENV),)
-	rm -f dist/cucell-*.whl
-	STATIC=1 BUILD='$(BUILD)/wheel' $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir dist .
-	@ls dist/cucell-*.whl
+	rm -f '$(DIST)'/cucell-*.whl
+	STATIC=1 BUILD='$(BUILD)/wheel' $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir '$(DIST)' .
+	@ls '$(DIST)'/cucell-*.whl
 
 lab:
 	$(call prepare,lab)
