@@ -78,7 +78,9 @@ test-slow:
 	$(call prepare,slow,test slurm)
 	$(call pytest,$(BUILD)) -m slow
 
-# clang, because GCC's UBSan cannot write its reports to a file beside ASan's.
+# clang, because GCC's UBSan cannot write its reports to a file beside ASan's. Before
+# version 15 it takes a g_autoptr lock for an unused variable.
+WITH_CLANG := CC=clang CFLAGS='-O1 -g -Wno-unused-variable'
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 STRICT_GLIB := G_SLICE=always-malloc G_DEBUG=fatal-criticals
 REPORTS := $(abspath $(BUILD))/sanitized/reports
@@ -87,7 +89,7 @@ REPORTS := $(abspath $(BUILD))/sanitized/reports
 test-sanitized:
 	@$(NEED) clang && $(NEED) sanitizers
 	$(call prepare,test)
-	@$(STRICT_GLIB) $(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/sanitized' CC=clang CFLAGS='-O1 -g' \
+	@$(STRICT_GLIB) $(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/sanitized' $(WITH_CLANG) \
 		SANITIZE='$(SANITIZERS)' run-unit-tests
 	@rm -rf '$(REPORTS)' && mkdir '$(REPORTS)'
 	$(STRICT_GLIB) ASAN_OPTIONS='log_path=$(REPORTS)/report' \
@@ -115,7 +117,7 @@ test-colab:
 
 fuzz:
 	@$(NEED) build clang && $(NEED) sanitizers
-	@$(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/fuzz' CC=clang CFLAGS='-O1 -g' \
+	@$(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/fuzz' $(WITH_CLANG) \
 		SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' run-fuzzers
 
 # tests/fuzz/fuzz_NAME.c starts from the inputs in tests/fuzz/seeds/NAME/, if there are any.
@@ -142,7 +144,7 @@ lint-format:
 
 lint-tidy:
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} \
-		clang-tidy --quiet {} -- $(COMMON_FLAGS) $(PACKAGE_CFLAGS) -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(COMMON_FLAGS) $(PACKAGE_CFLAGS) -w -fno-caret-diagnostics
 
 lint-python:
 	$(call python_packages,$(VENV),lint)
