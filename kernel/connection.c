@@ -1,0 +1,100 @@
+#include "kernel/connection.h"
+
+#include <string.h>
+#include <zmq.h>
+
+#include "base/error.h"
+
+enum { LINGER_MS = 500 };
+
+/* ZeroMQ hangs up on a frame this large before reading it, so its sender gets no refusal. */
+static const int64_t frame_limit = (int64_t)256 << 20;
+
+static const struct {
+    const char *port;
+    int type;
+    int option; /* one more to switch on */
+} channels[CHANNEL_COUNT] = {
+    [CHANNEL_SHELL] = {"shell_port", ZMQ_ROUTER, 0},
+    [CHANNEL_CONTROL] = {"control_port", ZMQ_ROUTER, 0},
+    [CHANNEL_STDIN] = {"stdin_port", ZMQ_ROUTER, ZMQ_ROUTER_MANDATORY},
+    [CHANNEL_IOPUB] = {"iopub_port", ZMQ_XPUB, ZMQ_XPUB_VERBOSE},
+    [CHANNEL_HEARTBEAT] = {"hb_port", ZMQ_ROUTER, 0},
+};
+
+json_t *connection_read(const char *path, GError **error)
+{
+    json_error_t problem;
+    json_t *connection = json_load_file(path, 0, &problem);
+    if (connection == NULL)
+        fail(error, ERROR_USAGE, "Cannot read the connection file %s: %s", path, problem.text);
+    return connection;
+}
+
+Signer *connection_signer(const json_t *connection, GError **error)
+{
+    const char *key = member_text(connection, "key", NULL);
+    if (key != NULL)
+        return signer_new(member_text(connection, "signature_scheme", "hmac-sha256"), key, error);
+    fail(error, ERROR_USAGE, "The connection file has no key.");
+    return NULL;
+}
+
+static void set_option(void *socket, int option, int value)
+{
+    zmq_setsockopt(socket, option, &value, sizeof value);
+}
+
+static void configure(void *socket, Channel channel)
+{
+    set_option(socket, ZMQ_LINGER, LINGER_MS);
+    zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &frame_limit, sizeof frame_limit);
+    /* At a high-water mark ZeroMQ drops whatever comes next, even a reply or an idle status. */
+    if (channel != CHANNEL_HEARTBEAT)
+        set_option(socket, ZMQ_SNDHWM, 0);
+    if (channels[channel].type == ZMQ_ROUTER)
+        set_option(socket, ZMQ_ROUTER_HANDOVER, TRUE);
+    if (channels[channel].option != 0)
+        set_option(socket, channels[channel].option, TRUE);
+}
+
+static gboolean encrypt(void *socket, const json_t *connection, GError **error)
+{
+    const char *public = member_text(connection, "curve_publickey", "");
+    const char *secret = member_text(connection, "curve_secretkey", "");
+    if (*public == '\0' && *secret == '\0')
+        return TRUE;
+    if (zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, public, strlen(public) + 1) != 0 ||
+        zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, secret, strlen(secret) + 1) != 0)
+        return fail_errno(error, "Cannot use the connection file's CurveZMQ keys");
+    set_option(socket, ZMQ_CURVE_SERVER, TRUE);
+    return TRUE;
+}
+
+static gboolean listen_on_port(void *socket, const json_t *connection, const char *name,
+                               GError **error)
+{
+    const char *transport = member_text(connection, "transport", "tcp");
+    const char *ip = member_text(connection, "ip", "127.0.0.1");
+    gint64 port = member_number(connection, name, 0);
+    if (port <= 0)
+        return fail(error, ERROR_USAGE, "The connection file has no %s.", name);
+    g_autofree char *endpoint = g_strdup_printf("%s://%s%c%" G_GINT64_FORMAT, transport, ip,
+                                                g_str_equal(transport, "ipc") ? '-' : ':', port);
+    set_option(socket, ZMQ_IPV6, strchr(ip, ':') != NULL);
+    return zmq_bind(socket, endpoint) == 0 || fail_errno(error, "Cannot listen on %s", endpoint);
+}
+
+void *connection_bind(const json_t *connection, void *context, Channel channel, GError **error)
+{
+    void *socket = zmq_socket(context, channels[channel].type);
+    if (socket == NULL) {
+        fail_errno(error, "Cannot create a socket");
+        return NULL;
+    }
+    configure(socket, channel);
+    if (!encrypt(socket, connection, error) ||
+        !listen_on_port(socket, connection, channels[channel].port, error))
+        g_clear_pointer(&socket, zmq_close);
+    return socket;
+}

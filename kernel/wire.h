@@ -1,0 +1,35 @@
+/* Between frames and messages. No sockets and no state. Frames are a GPtrArray of GBytes. */
+#pragma once
+
+#include "kernel/json.h"
+#include "kernel/signer.h"
+
+#define PROTOCOL_VERSION "5.5"
+
+enum { MESSAGE_LIMIT_MIB = 16 };
+
+typedef struct {
+    GPtrArray *route; /* the frames that lead a reply to the sender */
+    GBytes *signature;
+    json_t *header, *metadata, *content;
+    const char *type;
+    gboolean is_oversized; /* then its metadata and content are left empty */
+} Message;
+
+GPtrArray *frames_new(void);
+
+/* NULL when the frames are malformed or their signature is wrong. */
+Message *message_parse(const GPtrArray *frames, const Signer *signer, GError **error);
+Message *message_ref(Message *message);
+void message_unref(Message *message);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_unref)
+
+/* FALSE, with a refusal for its sender, when the message is oversized. */
+gboolean message_check_size(const Message *message, GError **error);
+
+/* Adds a signed message to `frames`, which holds its route or topic. `parent` may be NULL. */
+void frames_add_message(GPtrArray *frames, const Signer *signer, const char *session,
+                        const char *type, const Message *parent, GBytes *content);
+
+/* A new UUID. */
+char *unique_id(void);
