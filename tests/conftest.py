@@ -6,12 +6,6 @@ import pytest
 from harness import FRONTS, Session, has_gpu, run_cli
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU")
-    config.addinivalue_line("markers", "no_gpu: needs a machine without an NVIDIA GPU")
-    config.addinivalue_line("markers", "slow: takes minutes")
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not has_gpu():
         pytest.skip("needs a GPU")

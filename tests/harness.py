@@ -73,7 +73,9 @@ def run_cli(*arguments, cwd=None, env=None, timeout=120, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     argv = [CUCELL, *map(str, arguments)]
-    return subprocess.run(argv, cwd=cwd, env=child_env(env), timeout=timeout, check=False, **options)
+    return subprocess.run(
+        argv, cwd=cwd, env=child_env(env), timeout=timeout, check=False, **options
+    )
 
 
 @dataclass(repr=False)
@@ -158,7 +160,14 @@ class Session:
     """
 
     def __init__(
-        self, front="kernel", cwd=None, env=None, spec=None, key=None, stderr=None, **manager_options
+        self,
+        front="kernel",
+        cwd=None,
+        env=None,
+        spec=None,
+        key=None,
+        stderr=None,
+        **manager_options,
     ):
         self.front = front
         self.folder = Path(cwd or Path.cwd())

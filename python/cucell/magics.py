@@ -1,0 +1,157 @@
+"""The magics. Each hands its text to the native kernel, which alone knows the flags."""
+
+import os
+import re
+from typing import Any
+
+from IPython.core.magic import Magics, cell_magic, line_cell_magic, line_magic, magics_class
+from traitlets import Bunch, Unicode, validate
+
+from .notebook import notebook
+
+Shell = Any  # an InteractiveShell, which IPython has only partly annotated
+
+CELL_START = re.compile(
+    r"""(?P<preamble> \ufeff? (?: [^\S\n]* (?: (?:\#|//) .* )? \n )* [^\S\n]* )
+        %% (?P<name> \w+ ) (?= \s ) (?P<line> .* ) \n""",
+    re.VERBOSE,
+)
+
+
+@magics_class
+class NVCCPlugin(Magics):
+    """CUDA C++ cells. The class has nvcc4jupyter's name so that its configuration applies."""
+
+    shell: Shell
+
+    wd = Unicode(help="The folder in which source groups are saved.").tag(config=True)
+
+    @validate("wd")
+    def _use_workdir(self, proposal: Bunch) -> str:
+        path: str = os.path.expanduser(os.path.expandvars(proposal["value"]))
+        notebook.workdir = path and os.path.abspath(path)
+        return notebook.workdir
+
+    def _run(self, code: str) -> None:
+        shell = self.shell
+        # Whether execution_count has moved on while a cell runs depends on IPython's version.
+        count = len(shell.history_manager.input_hist_raw) - 1
+        request = shell.get_parent() if hasattr(shell, "get_parent") else {}
+        notebook.run(code, count, allow_stdin=request.get("content", {}).get("allow_stdin", True))
+
+    def run_typed_cell(self, preamble: str, name: str, line: str, body: str) -> None:
+        """Runs a cell that CellTransformer has taken apart."""
+        self._run(f"{preamble}%%{name}{self.shell.var_expand(line, depth=1)}\n{body}")
+
+    @cell_magic
+    def cu(self, line: str, cell: str) -> None:
+        """Compile this cell as CUDA C++ and run it on the GPU.
+
+        `%%cu --help` lists the flags, and `%cuda_help` the other magics.
+        """
+        self._run(f"%%cu {line}\n{cell}")
+
+    @cell_magic
+    def cuda(self, line: str, cell: str) -> None:
+        """Compile this cell as CUDA C++ and run it on the GPU, or with a name save it in src/.
+
+        `%%cuda --help` lists the flags, and `%cuda_help` the other magics.
+        """
+        self._run(f"%%cuda {line}\n{cell}")
+
+    @line_cell_magic
+    def cuda_run(self, line: str, cell: str | None = None) -> None:
+        """Build and run the files that `%%cuda --name` saved in src/.
+
+        `%cuda_run --help` lists the flags.
+        """
+        self._run(f"%cuda_run {line}" if cell is None else f"%%cuda_run {line}\n{cell}")
+
+    @cell_magic
+    def cuda_group_save(self, line: str, cell: str) -> None:
+        """Save this cell as a file of a source group, for %cuda_group_run.
+
+        `%%cuda_group_save --help` lists the flags.
+        """
+        self._run(f"%%cuda_group_save {line}\n{cell}")
+
+    @line_magic
+    def cuda_group_run(self, line: str) -> None:
+        """Build and run the files of a source group.
+
+        `%cuda_group_run --help` lists the flags.
+        """
+        self._run(f"%cuda_group_run {line}")
+
+    @line_magic
+    def cuda_group_delete(self, line: str) -> None:
+        """Delete the files that were saved in a source group.
+
+        `%cuda_group_delete --help` lists the flags.
+        """
+        self._run(f"%cuda_group_delete {line}")
+
+    @line_magic
+    def cuda_defaults(self, line: str) -> None:
+        """Set the flags of cells that do not give their own, or with no flags show them.
+
+        `%cuda_defaults --help` lists the flags.
+        """
+        notebook.change_defaults(line)
+
+    @line_magic
+    def cuda_help(self, line: str) -> None:
+        """List the CUDA magics, or describe the one that is named."""
+        self._run(f"%cuda_help {line}")
+
+    @line_magic
+    def gpu_info(self, line: str) -> None:
+        """Show the GPUs and the CUDA Toolkit that cells will use."""
+        self._run(f"%gpu_info {line}")
+
+
+class CellTransformer:
+    """Takes our cells from IPython as they were typed.
+
+    IPython would refuse a comment before the magic and an empty body. It would also drop blank
+    lines, which moves line numbers, and strip what looks like a prompt or an indent.
+    """
+
+    has_side_effects = True  # keeps it out of the terminal's test for a finished cell
+
+    def __init__(self, plugin: NVCCPlugin) -> None:
+        self.plugin = plugin
+
+    def __call__(self, lines: list[str]) -> list[str]:
+        cell = "".join(lines)
+        start = CELL_START.match(cell)
+        if start is None or not self._is_ours(start["name"]):
+            return lines
+        arguments = (*start.groups(), cell[start.end() :])
+        return [
+            f"get_ipython().find_cell_magic({start['name']!r}).__self__.run_typed_cell{arguments!r}\n"
+        ]
+
+    def _is_ours(self, name: str) -> bool:
+        magic = self.plugin.shell.magics_manager.magics["cell"].get(name)
+        return getattr(magic, "__self__", None) is self.plugin
+
+
+def load_ipython_extension(shell: Shell) -> None:
+    unload_ipython_extension(shell)
+    plugin = NVCCPlugin(shell)
+    notebook.start()
+    shell.register_magics(plugin)
+    shell.input_transformers_cleanup.insert(0, CellTransformer(plugin))
+
+
+def unload_ipython_extension(shell: Shell) -> None:
+    """Removes the magics. The child stays, since %reload_ext unloads too."""
+    transformers = shell.input_transformers_cleanup
+    for transformer in [each for each in transformers if isinstance(each, CellTransformer)]:
+        transformers.remove(transformer)
+        shell.configurables.remove(transformer.plugin)
+        for table in shell.magics_manager.magics.values():
+            for name, magic in list(table.items()):
+                if getattr(magic, "__self__", None) is transformer.plugin:
+                    del table[name]
