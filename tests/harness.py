@@ -12,6 +12,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
 import zmq
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
@@ -20,6 +21,8 @@ ROOT = Path(__file__).resolve().parent.parent
 CUCELL = Path(os.environ.get("CUCELL_TEST_BINARY") or ROOT / "build/bin/cucell").absolute()
 PYTHON = os.environ.get("CUCELL_TEST_PYTHON") or sys.executable
 FRONTS = ("kernel", "extension")
+KERNEL = [str(CUCELL), "kernel"]
+IPYKERNEL = [PYTHON, "-m", "ipykernel", "--HistoryManager.enabled=False"]
 
 
 def uncoloured(text):
@@ -155,8 +158,9 @@ class Session:
     """A running notebook.
 
     `front` is "kernel", "extension" (ipykernel after `%load_ext cucell`) or "python" (plain
-    ipykernel). `spec` overrides kernelspec fields, `key` the signing key, and `manager_options`
-    go to KernelManager. `stderr` receives the kernel's log.
+    ipykernel). `wrapper` and `arguments` go before and after the kernel's command, `spec` holds
+    kernelspec fields, `signing` a key or signature_scheme, and `stderr` gets the kernel's log.
+    `manager_options` go to KernelManager.
     """
 
     def __init__(
@@ -164,8 +168,11 @@ class Session:
         front="kernel",
         cwd=None,
         env=None,
+        *,
+        wrapper=(),
+        arguments=(),
         spec=None,
-        key=None,
+        signing=None,
         stderr=None,
         **manager_options,
     ):
@@ -175,14 +182,13 @@ class Session:
         self._results = defaultdict(Result)
         self._inputs = {}
         self._idle = set()
-        self.manager = self._make_manager(spec or {}, manager_options)
-        if key is not None:
-            self.manager.session.key = key
-        # A profile of its own would change the cache key, so IPython only loses its history file.
-        arguments = [] if front == "kernel" else ["--HistoryManager.enabled=False"]
-        self.manager.start_kernel(
-            cwd=str(self.folder), env=child_env(env), stderr=stderr, extra_arguments=arguments
+        argv = [*wrapper, *(KERNEL if front == "kernel" else IPYKERNEL), "-f", "{connection_file}"]
+        self.manager = self._make_manager(
+            {"argv": [*argv, *arguments], **(spec or {})}, manager_options
         )
+        for name, value in (signing or {}).items():
+            setattr(self.manager.session, name, value)
+        self.manager.start_kernel(cwd=str(self.folder), env=child_env(env), stderr=stderr)
         self.client = self.manager.client()
         try:
             self.client.start_channels(hb=False)
@@ -192,9 +198,8 @@ class Session:
             raise
 
     def _make_manager(self, spec, options):
-        argv = [str(CUCELL), "kernel"] if self.front == "kernel" else [PYTHON, "-m", "ipykernel"]
         specs = _OneSpec()
-        specs.spec = KernelSpec(**{"argv": [*argv, "-f", "{connection_file}"], **spec})
+        specs.spec = KernelSpec(**spec)
         options = {"transport": "ipc", **options}
         if options["transport"] == "ipc":
             options["ip"] = f"{self._private.name}/socket"
@@ -311,3 +316,11 @@ class Session:
             self._idle.add(request)
         if message["msg_type"] == "input_request" and self._inputs.get(request):
             self.client.input(self._inputs[request].pop(0))
+
+
+def is_gone(process):
+    """Whether a psutil.Process has ended, even if nobody has reaped it."""
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
