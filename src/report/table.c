@@ -2,9 +2,10 @@
 
 #include "base/emit.h"
 #include "base/text.h"
+#include "report/labels.h"
 #include "report/markup.h"
 
-enum { SHARE_BAR_WIDTH = 60 };
+enum { SHARE_BAR_WIDTH = 60, MAX_LETTERS = 2000 };
 
 typedef struct {
     char *text;
@@ -59,15 +60,9 @@ static guint terminal_width(const char *text)
     return width;
 }
 
-static char *single_line(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return text_substitute(valid, "[\\x00-\\x1f\\x7f]", " ");
-}
-
 void table_take(Table *table, char *text)
 {
-    TableCell cell = {.text = single_line(text)};
+    TableCell cell = {.text = label_new(text, MAX_LETTERS)};
     g_free(text);
     Column *column = &table->columns[table->cells->len % table->column_count];
     column->width = MAX(column->width, terminal_width(cell.text));
@@ -80,7 +75,7 @@ void table_take(Table *table, char *text)
 Table *table_new(const char *title, char *const *headings)
 {
     Table *table = g_new0(Table, 1);
-    table->title = single_line(title != NULL ? title : "");
+    table->title = label_new(title != NULL ? title : "", MAX_LETTERS);
     table->cells = g_array_new(FALSE, FALSE, sizeof(TableCell));
     g_array_set_clear_func(table->cells, cell_clear);
     table->column_count = MAX(g_strv_length((char **)headings), 1);

@@ -1,0 +1,11 @@
+/* Short texts for pictures and tables. */
+#pragma once
+
+#include <glib.h>
+
+/* Any bytes as one line of valid UTF-8, with an ellipsis where it exceeds `max_letters`. */
+char *label_new(const char *text, glong max_letters);
+/* With up to six significant digits, and one spelling of NaN. */
+char *label_number(double value);
+/* "100,000". */
+char *label_count(guint64 count);

@@ -1,0 +1,193 @@
+#include "runtime/activity.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/activity_wire.h"
+#include "runtime/cupti_records.h"
+#include "runtime/frames.h"
+
+enum { BUFFER_SIZE = 1 << 20, BATCH_SIZE = 1 << 16, NAME_MAX_SIZE = 1 << 14 };
+
+typedef void (*ProvideBuffer)(uint8_t **buffer, size_t *size, size_t *max_records);
+typedef void (*ReturnBuffer)(void *context, uint32_t stream, uint8_t *buffer, size_t size,
+                             size_t used);
+
+static struct {
+    int (*register_callbacks)(ProvideBuffer, ReturnBuffer);
+    int (*enable)(int kind);
+    int (*next_record)(uint8_t *buffer, size_t used, void **record);
+    int (*count_dropped)(void *context, uint32_t stream, size_t *dropped);
+    int (*flush_all)(uint32_t flags);
+    int (*describe)(int result, const char **text);
+} cupti;
+
+/* A forked child has no CUPTI thread to wait for. */
+static pid_t recording_process;
+
+/* The records of one frame. */
+typedef struct {
+    const char *names[ACTIVITY_NAME_SLOTS];
+    size_t size;
+    char bytes[BATCH_SIZE + sizeof(ActivityRecord) + NAME_MAX_SIZE];
+} Batch;
+
+static void batch_send(Batch *batch)
+{
+    if (batch->size > 0)
+        frame_send(FRAME_ACTIVITY, &(FramePart){batch->bytes, batch->size}, 1);
+    batch->size = 0;
+    memset(batch->names, 0, sizeof batch->names);
+}
+
+static void batch_add(Batch *batch, ActivityRecord record, const char *text)
+{
+    record.text_size = strnlen(text, NAME_MAX_SIZE);
+    memcpy(batch->bytes + batch->size, &record, sizeof record);
+    memcpy(batch->bytes + batch->size + sizeof record, text, record.text_size);
+    batch->size += sizeof record + record.text_size;
+    if (batch->size >= BATCH_SIZE)
+        batch_send(batch);
+}
+
+/* CUPTI shares one string among a kernel's records, so its address tells a repeated name. */
+static void add_kernel(Batch *batch, const KernelRecord *kernel)
+{
+    const char *name = kernel->name != NULL && *kernel->name != '\0' ? kernel->name : "kernel";
+    ActivityRecord record = {.kind = ACTIVITY_KERNEL,
+                             .name_slot = (uintptr_t)name % (ACTIVITY_NAME_SLOTS - 1),
+                             .device = kernel->device,
+                             .stream = kernel->stream,
+                             .start = kernel->start,
+                             .end = kernel->end};
+    memcpy(record.grid, kernel->grid, sizeof record.grid);
+    memcpy(record.block, kernel->block, sizeof record.block);
+    bool is_known = batch->names[record.name_slot] == name;
+    batch->names[record.name_slot] = name;
+    batch_add(batch, record, is_known ? "" : name);
+}
+
+static ActivityKind copy_kind(int direction)
+{
+    switch (direction) {
+    case COPY_HOST_TO_DEVICE:
+    case COPY_HOST_TO_ARRAY:
+        return ACTIVITY_HOST_TO_DEVICE;
+    case COPY_DEVICE_TO_HOST:
+    case COPY_ARRAY_TO_HOST:
+        return ACTIVITY_DEVICE_TO_HOST;
+    case COPY_HOST_TO_HOST:
+        return ACTIVITY_HOST_TO_HOST;
+    case COPY_PEER_TO_PEER:
+        return ACTIVITY_PEER_TO_PEER;
+    default:
+        return ACTIVITY_DEVICE_TO_DEVICE;
+    }
+}
+
+static void add_transfer(Batch *batch, const TransferRecord *transfer)
+{
+    bool is_copy = transfer->kind != RECORD_MEMSET;
+    ActivityRecord record = {.kind = is_copy ? copy_kind(transfer->direction) : ACTIVITY_MEMSET,
+                             .is_pageable =
+                                 is_copy && (transfer->source_memory == MEMORY_PAGEABLE ||
+                                             transfer->target_memory == MEMORY_PAGEABLE),
+                             .device = transfer->device,
+                             .stream = transfer->stream,
+                             .start = transfer->start,
+                             .end = transfer->end,
+                             .amount = transfer->bytes};
+    batch_add(batch, record, "");
+}
+
+static void add_context(Batch *batch, const ContextRecord *context)
+{
+    ActivityRecord record = {.kind = ACTIVITY_DEFAULT_STREAM,
+                             .device = context->device,
+                             .stream = context->default_stream};
+    batch_add(batch, record, "");
+}
+
+static void add_record(Batch *batch, const void *record)
+{
+    uint32_t kind = *(const uint32_t *)record;
+    if (kind == RECORD_KERNEL)
+        add_kernel(batch, record);
+    else if (kind == RECORD_COPY || kind == RECORD_PEER_COPY || kind == RECORD_MEMSET)
+        add_transfer(batch, record);
+    else if (kind == RECORD_CONTEXT)
+        add_context(batch, record);
+}
+
+/* With no buffer, CUPTI drops records and counts them. */
+static void provide_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
+{
+    *buffer = malloc(BUFFER_SIZE);
+    *size = *buffer != NULL ? BUFFER_SIZE : 0;
+    *max_records = 0;
+}
+
+static void return_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)size;
+    Batch batch = {0};
+    for (void *record = NULL; used > 0 && cupti.next_record(buffer, used, &record) == 0;)
+        add_record(&batch, record);
+    size_t dropped = 0;
+    if (cupti.count_dropped(context, stream, &dropped) == 0 && dropped > 0)
+        batch_add(&batch, (ActivityRecord){.kind = ACTIVITY_LOST, .amount = dropped}, "");
+    batch_send(&batch);
+    free(buffer);
+}
+
+static bool load_cupti(const char *path)
+{
+    void *library = dlopen(path, RTLD_LAZY);
+    return library != NULL &&
+           (cupti.register_callbacks = dlsym(library, "cuptiActivityRegisterCallbacks")) &&
+           (cupti.enable = dlsym(library, "cuptiActivityEnable")) &&
+           (cupti.next_record = dlsym(library, "cuptiActivityGetNextRecord")) &&
+           (cupti.count_dropped = dlsym(library, "cuptiActivityGetNumDroppedRecords")) &&
+           (cupti.flush_all = dlsym(library, "cuptiActivityFlushAll")) &&
+           (cupti.describe = dlsym(library, "cuptiGetResultString"));
+}
+
+/* NULL, or what went wrong. */
+static const char *start_recording(const char *cupti_path)
+{
+    static const int kinds[] = {RECORD_KERNEL, RECORD_COPY, RECORD_PEER_COPY, RECORD_MEMSET,
+                                RECORD_CONTEXT};
+    if (cupti_path == NULL || *cupti_path == '\0')
+        return "libcupti.so was not found";
+    if (!load_cupti(cupti_path))
+        return dlerror();
+    int result = cupti.register_callbacks(provide_buffer, return_buffer);
+    for (size_t i = 0; result == 0 && i < sizeof kinds / sizeof *kinds; i++)
+        result = cupti.enable(kinds[i]);
+    if (result == 0)
+        return NULL;
+    const char *text = NULL;
+    return cupti.describe(result, &text) == 0 ? text : "CUPTI_ERROR_UNKNOWN";
+}
+
+void activity_start(const char *cupti_path)
+{
+    const char *problem = start_recording(cupti_path);
+    if (problem == NULL) {
+        recording_process = getpid();
+        return;
+    }
+    Batch batch = {0};
+    batch_add(&batch, (ActivityRecord){.kind = ACTIVITY_PROBLEM}, problem);
+    batch_send(&batch);
+}
+
+void activity_flush(void)
+{
+    if (recording_process == getpid())
+        cupti.flush_all(FLUSH_FORCED);
+}

@@ -1,0 +1,33 @@
+/* A FRAME_ACTIVITY payload: records, each followed by `text_size` bytes of text and no NUL. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum {
+    ACTIVITY_KERNEL,
+    ACTIVITY_HOST_TO_DEVICE,
+    ACTIVITY_DEVICE_TO_HOST,
+    ACTIVITY_DEVICE_TO_DEVICE,
+    ACTIVITY_HOST_TO_HOST,
+    ACTIVITY_PEER_TO_PEER,
+    ACTIVITY_MEMSET,
+    ACTIVITY_DEFAULT_STREAM, /* says that `stream` is a default stream */
+    ACTIVITY_LOST,           /* `amount` operations have no record */
+    ACTIVITY_PROBLEM,        /* the text says why nothing is recorded */
+} ActivityKind;
+
+enum { ACTIVITY_NAME_SLOTS = 256 };
+
+typedef struct {
+    uint8_t kind;
+    uint8_t is_pageable;
+    /* A kernel's text is its mangled name. Without text, it has the name last given for this slot
+     * in this payload. */
+    uint8_t name_slot;
+    uint8_t unused;
+    uint32_t text_size;
+    uint32_t device, stream;
+    uint64_t start, end; /* in nanoseconds */
+    uint64_t amount;     /* bytes */
+    int32_t grid[3], block[3];
+} ActivityRecord;
