@@ -124,7 +124,7 @@ static void test_cost_is_that_of_json(Fixture *f)
     g_autofree char *escapes = g_strnfill(1000, '\033');
     print(f, escapes);
     finish(f);
-    g_assert_cmpuint(f->streams[EVENT_STDOUT]->len, ==, 2 * (100 / 6));
+    g_assert_cmpuint(f->streams[EVENT_STDOUT]->len, ==, 16 + 16);
 }
 
 static void test_cuts_keep_characters_whole(Fixture *f)
@@ -134,7 +134,7 @@ static void test_cuts_keep_characters_whole(Fixture *f)
         g_string_append(text, "€");
     print(f, text->str);
     finish(f);
-    g_assert_cmpint(g_utf8_strlen(f->streams[EVENT_STDOUT]->str, -1), ==, 2 * (100 / 3));
+    g_assert_cmpint(g_utf8_strlen(f->streams[EVENT_STDOUT]->str, -1), ==, 33 + 33);
     g_assert_true(g_utf8_validate(f->streams[EVENT_STDOUT]->str, -1, NULL));
 }
 
