@@ -1,6 +1,7 @@
 #include "report/pictures.h"
 
 #include "base/emit.h"
+#include "base/rewrite.h"
 #include "base/text.h"
 #include "report/labels.h"
 #include "report/markup.h"
@@ -55,12 +56,7 @@ static char *html_as_text(const char *html)
         {"&nbsp;", " "},
         {"&amp;", "&"},
     };
-    char *text = g_strdup(html);
-    for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
-        g_autofree char *before = text;
-        text = text_substitute(before, rules[i][0], rules[i][1]);
-    }
-    return g_strstrip(text);
+    return g_strstrip(text_substitute_all(g_strdup(html), rules, G_N_ELEMENTS(rules)));
 }
 
 static gboolean show_html(Picture *picture)

@@ -1,0 +1,136 @@
+#include "assist/index.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "assist/declarations.h"
+#include "assist/describe.h"
+#include "base/text.h"
+#include "cell/lexer.h"
+
+enum { MAX_SIGNATURES = 12, MAX_DESCRIBED = 40 };
+
+typedef struct {
+    char *path, *text; /* one of the two */
+    gsize size;
+} Source;
+
+typedef struct {
+    const char *name;
+    guint32 source, start, end;
+} Entry;
+
+struct Index {
+    GArray *sources, *entries;
+    GStringChunk *names;
+};
+
+static void source_clear(gpointer data)
+{
+    Source *source = data;
+    g_free(source->path);
+    g_free(source->text);
+}
+
+Index *index_new(void)
+{
+    Index *index = g_new(Index, 1);
+    *index = (Index){g_array_new(FALSE, FALSE, sizeof(Source)),
+                     g_array_new(FALSE, FALSE, sizeof(Entry)), g_string_chunk_new(4096)};
+    g_array_set_clear_func(index->sources, source_clear);
+    return index;
+}
+
+void index_free(Index *index)
+{
+    g_array_unref(index->sources);
+    g_array_unref(index->entries);
+    g_string_chunk_free(index->names);
+    g_free(index);
+}
+
+static void add_entry(const char *name, gsize start, gsize end, gpointer data)
+{
+    Index *index = data;
+    Entry entry = {g_string_chunk_insert(index->names, name), index->sources->len - 1, start, end};
+    g_array_append_val(index->entries, entry);
+}
+
+void index_add(Index *index, const char *path, const char *text)
+{
+    Source source = {g_strdup(path), path == NULL ? g_strdup(text) : NULL, strlen(text)};
+    g_array_append_val(index->sources, source);
+    g_autofree char *code = lexer_code_only(text);
+    declarations_scan(code, add_entry, index);
+}
+
+gboolean index_has_file(const Index *index, const char *path)
+{
+    for (guint i = 0; i < index->sources->len; i++)
+        if (g_strcmp0(g_array_index(index->sources, Source, i).path, path) == 0)
+            return TRUE;
+    return FALSE;
+}
+
+char *index_read(const char *path, gsize max_size)
+{
+    struct stat status;
+    char *text = NULL;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (gsize)status.st_size <= max_size)
+        g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+void index_complete(const Index *index, const char *prefix, GPtrArray *matches)
+{
+    gsize length = strlen(prefix),
+          owner_length = strchr(prefix, '.') ? strcspn(prefix, ".") + 1 : 0;
+    for (guint i = 0; i < index->entries->len; i++) {
+        const char *name = g_array_index(index->entries, Entry, i).name;
+        if (strncmp(name, prefix, length) == 0 && strchr(name + length, '.') == NULL)
+            words_add(matches, name + owner_length);
+    }
+}
+
+/* NULL when the file has changed size, since the offsets no longer hold. */
+static char *source_text(const Source *source)
+{
+    g_autofree char *text =
+        source->path != NULL ? index_read(source->path, source->size) : g_strdup(source->text);
+    return text != NULL && strlen(text) == source->size ? g_steal_pointer(&text) : NULL;
+}
+
+static void describe_entry(const Entry *entry, const char *text, Help *help)
+{
+    g_autofree char *signature = describe_signature(text, entry->start, entry->end);
+    /* Renames for per-thread streams, and declarations for Windows. */
+    if (text_matches(signature, "\\A#define \\w+ __CUDA\\w*_API_PT|__cdecl"))
+        return;
+    if (help->signatures->len < MAX_SIGNATURES &&
+        !words_contain(words_argv(help->signatures), signature))
+        words_add(help->signatures, signature);
+    if (help->comment != NULL)
+        return;
+    g_autofree char *comment = describe_comment(text, entry->start, entry->end);
+    if (*comment != '\0')
+        help->comment = g_steal_pointer(&comment);
+}
+
+void index_describe(const Index *index, const char *name, Help *help)
+{
+    g_autofree char *text = NULL;
+    guint32 loaded = G_MAXUINT32;
+    for (guint i = 0, count = 0; i < index->entries->len && count < MAX_DESCRIBED; i++) {
+        const Entry *entry = &g_array_index(index->entries, Entry, i);
+        if (!g_str_equal(entry->name, name))
+            continue;
+        if (entry->source != loaded) {
+            loaded = entry->source;
+            g_free(text);
+            text = source_text(&g_array_index(index->sources, Source, loaded));
+        }
+        if (text != NULL)
+            describe_entry(entry, text, help);
+        count++;
+    }
+}

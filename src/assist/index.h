@@ -1,0 +1,28 @@
+/* The names that some sources declare. Only names and offsets are kept, so an index is small, and
+ * a file is read again when one of its names is described. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Index Index;
+
+Index *index_new(void);
+void index_free(Index *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Index, index_free)
+
+/* `path` is where `text` was read from. With NULL, the index keeps a copy of the text. */
+void index_add(Index *index, const char *path, const char *text);
+gboolean index_has_file(const Index *index, const char *path);
+
+/* A source file's text, or NULL when it is not a regular file of at most `max_size` bytes. */
+char *index_read(const char *path, gsize max_size);
+
+/* Appends the names that start with `prefix`. For "Type.x" they are members, without "Type.". */
+void index_complete(const Index *index, const char *prefix, GPtrArray *matches);
+
+typedef struct {
+    GPtrArray *signatures;
+    char *comment; /* NULL until one is found */
+} Help;
+
+void index_describe(const Index *index, const char *name, Help *help);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <glib.h>
+
+/* Applies text_substitute() for each {pattern, replacement} in turn. Takes `text`. */
+char *text_substitute_all(char *text, const char *const rules[][2], gsize count);
