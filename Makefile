@@ -19,7 +19,7 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 # These run inside or beside other programs: libc only, and never with sanitizers.
 bare_objects = $(patsubst %.c,$(BUILD)/bare/%.o,$(1))
 
-HELPER_PROGRAMS := $(patsubst src/helpers/%.c,cucell-%,$(wildcard src/helpers/*.c))
+HELPER_PROGRAMS := cucell-janitor cucell-relay cucell-runner
 HELPER_CODE := $(HELPER_PROGRAMS) libcucell-shim.so libcucell-runtime.so
 HELPER_DATA := include/cucell/display.h $(KERNELSPEC)
 
@@ -50,7 +50,7 @@ $(BUILD)/bin/cucell: $(call objects,$(PROGRAM_SOURCES))
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(PACKAGE_LIBS) -o $@
 
 $(HELPERS)/cucell-janitor: $(call bare_objects,src/base/sweep.c)
-$(HELPERS)/cucell-runner: $(call bare_objects,src/base/packet.c)
+$(HELPERS)/cucell-runner: $(call bare_objects,src/helpers/driver.c src/base/packet.c)
 $(HELPERS)/cucell-relay: $(call bare_objects,src/base/procfs.c)
 $(HELPERS)/libcucell-shim.so: $(call bare_objects,$(wildcard src/shim/*.c) src/base/packet.c)
 $(HELPERS)/libcucell-runtime.so: $(call bare_objects,$(wildcard src/runtime/*.c))
