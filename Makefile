@@ -51,7 +51,7 @@ $(BUILD)/bin/cucell: $(call objects,$(PROGRAM_SOURCES))
 
 $(HELPERS)/cucell-janitor: $(call bare_objects,src/base/sweep.c)
 $(HELPERS)/cucell-runner: $(call bare_objects,src/helpers/driver.c src/base/packet.c)
-$(HELPERS)/cucell-relay: $(call bare_objects,src/base/procfs.c)
+$(HELPERS)/cucell-relay: $(call bare_objects,src/base/packet.c src/base/procfs.c)
 $(HELPERS)/libcucell-shim.so: $(call bare_objects,$(wildcard src/shim/*.c) src/base/packet.c)
 $(HELPERS)/libcucell-runtime.so: $(call bare_objects,$(wildcard src/runtime/*.c))
 

@@ -5,6 +5,7 @@
 
 typedef struct Cancel Cancel;
 typedef struct Engine Engine;
+typedef struct Flags Flags;
 
 typedef struct {
     const char *code;
@@ -18,7 +19,7 @@ typedef struct {
 
     /* Only for a file that is run as a cell. */
     const char *file;
-    char *const *flags;
+    const Flags *flags;
     gboolean inherit_stdin;
 } Request;
 

@@ -85,6 +85,11 @@ Folder *folder_new(const char *parent, GError **error)
 void folder_free(Folder *folder)
 {
     sweep_folder(folder->path);
+    folder_leave(folder);
+}
+
+void folder_leave(Folder *folder)
+{
     close(folder->fd);
     g_free(folder->path);
     g_free(folder);

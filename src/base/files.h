@@ -27,6 +27,8 @@ typedef struct {
 
 Folder *folder_new(const char *parent, GError **error);
 void folder_free(Folder *folder);
+/* Frees the handle of a folder that will be removed with its parent. */
+void folder_leave(Folder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Folder, folder_free)
 
 char *folder_path(const Folder *folder, const char *name);

@@ -44,3 +44,11 @@ size_t packet_receive(int socket, void *data, size_t capacity, int *fds, size_t 
     memcpy(fds, CMSG_DATA(&rights.header), fd_count * sizeof(int));
     return (size_t)size;
 }
+
+int packet_words(char *data, size_t size, char **words)
+{
+    int count = 0;
+    for (char *word = data; word < data + size; word += strlen(word) + 1)
+        words[count++] = word;
+    return count;
+}

@@ -14,3 +14,6 @@ bool packet_send(int socket, const void *data, size_t size, const int *fds, size
 /* Blocks for one message and returns its size. Returns 0 when the peer is gone or sent
  * another number of descriptors. Those received are close-on-exec. */
 size_t packet_receive(int socket, void *data, size_t capacity, int *fds, size_t fd_count);
+
+/* Points `words` at the NUL-terminated strings that fill `data`, and returns their number. */
+int packet_words(char *data, size_t size, char **words);

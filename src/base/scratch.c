@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -50,6 +51,19 @@ Scratch *scratch_new(const char *parent, GError **error)
     if (!start_janitor(scratch, error))
         g_clear_pointer(&scratch, scratch_free);
     return scratch;
+}
+
+gboolean scratch_restore(Scratch *scratch, GError **error)
+{
+    struct stat status;
+    if (mkdir(scratch->path, 0700) == 0) {
+        fd_clear(&scratch->lock);
+        scratch->lock = lock_folder(scratch->path);
+    }
+    return (lstat(scratch->path, &status) == 0 && S_ISDIR(status.st_mode) &&
+            status.st_uid == getuid()) ||
+           fail(error, ERROR_SYSTEM, "The kernel's private folder %s is gone. Restart the kernel.",
+                scratch->path);
 }
 
 void scratch_free(Scratch *scratch)

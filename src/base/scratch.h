@@ -12,5 +12,7 @@ typedef struct {
 } Scratch;
 
 Scratch *scratch_new(const char *parent, GError **error);
+/* Makes the folder again if a cleaner of temporary files has removed it. */
+gboolean scratch_restore(Scratch *scratch, GError **error);
 /* Returns when the janitor is done. */
 void scratch_free(Scratch *scratch);

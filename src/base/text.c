@@ -110,6 +110,13 @@ const char *env_get(char *const *env, const char *name)
     return value != NULL && *value != '\0' ? value : NULL;
 }
 
+char *path_shown_from(const char *path, const char *folder)
+{
+    gsize length = strlen(folder);
+    return g_strdup(g_str_has_prefix(path, folder) && path[length] == '/' ? path + length + 1
+                                                                          : path);
+}
+
 char *text_replace(const char *text, const char *old, const char *replacement)
 {
     GString *result = g_string_new(NULL);

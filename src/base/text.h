@@ -26,6 +26,9 @@ const char *words_nearest(char *const *candidates, const char *word);
 /* NULL when the variable is unset or empty. */
 const char *env_get(char *const *env, const char *name);
 
+/* An absolute `path`, made relative when it lies below `folder`. */
+char *path_shown_from(const char *path, const char *folder);
+
 char *text_replace(const char *text, const char *old, const char *replacement);
 gboolean text_is_blank(const char *text);
 /* `text` without its colour codes. */

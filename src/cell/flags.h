@@ -45,7 +45,7 @@ typedef struct {
 const FlagInfo *flag_info(Flag flag);
 
 /* A value is NULL when not given. A switch holds "true" or "false". */
-typedef struct {
+typedef struct Flags {
     char *values[FLAG_COUNT];
 } Flags;
 

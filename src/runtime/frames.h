@@ -11,6 +11,7 @@ enum { FRAME_MARKER_SIZE = 16, FRAME_MAX_PAYLOAD = 64 << 20 };
 typedef enum {
     FRAME_STARTED,
     FRAME_INPUT_WANTED,
+    FRAME_SIGNALLED, /* the exit code that follows is 128 plus a signal */
     FRAME_DISPLAY,
     FRAME_ACTIVITY,
 } FrameType;

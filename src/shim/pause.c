@@ -1,14 +1,12 @@
 /* Stops a tool once it has read the headers, and forks it there for each build. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/packet.h"
@@ -23,9 +21,9 @@ static bool pause_is_due(void)
     return finishing_fork == 0 && fcntl(CONTROL_FD, F_GETFD) >= 0;
 }
 
-static bool report(int32_t value)
+static bool report(int32_t state)
 {
-    return packet_send(CONTROL_FD, &value, sizeof value, NULL, 0);
+    return packet_send(CONTROL_FD, &(ForkReport){getpid(), state}, sizeof(ForkReport), NULL, 0);
 }
 
 void pause_report_exit(int code)
@@ -54,10 +52,10 @@ static void require(bool succeeded)
         (void)raise(SIGKILL);
 }
 
-static void copy_output(int fd, const char *path, int folder)
+static void copy_output(int fd, const char *path)
 {
-    int old = open(path, O_RDONLY);
-    int copy = openat(folder, strrchr(path, '/') + 1, O_RDWR | O_CREAT | O_TRUNC, 0600);
+    int old = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY); /* untraced */
+    int copy = openat(WORK_FD, strrchr(path, '/') + 1, O_RDWR | O_CREAT | O_TRUNC, 0600);
     ssize_t sent = 0;
     while ((sent = sendfile(copy, old, NULL, INT_MAX)) > 0)
         ;
@@ -82,7 +80,7 @@ static void move_to(int folder)
         (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
         if (fd != STDERR_FILENO && readlink(link, path, sizeof path - 1) > length &&
             strncmp(path, old_folder, (size_t)length) == 0)
-            copy_output(fd, path, WORK_FD);
+            copy_output(fd, path);
     }
     dup2(STDOUT_FILENO, STDERR_FILENO);
 }
@@ -101,7 +99,7 @@ static void serve_forks(void)
             setpgid(0, 0);
             if (request.niceness != 0)
                 setpriority(PRIO_PROCESS, 0, request.niceness);
-            require(dup2(fds[1], CONTROL_FD) == CONTROL_FD && report(getpid()));
+            require(dup2(fds[1], CONTROL_FD) == CONTROL_FD && report(FORK_STARTED));
             close(fds[1]);
             move_to(fds[0]);
             finishing_fork = request.pause_again ? 0 : getpid();

@@ -22,12 +22,16 @@ enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
 #define UNIT_HEAD "unit.head"
 #define UNIT_BODY "unit.body"
 
-/* Asks a paused tool for a fork. It comes with two descriptors: the fork's work folder and its
- * socket. The fork sends its pid there, then its exit code. One that pauses again sends
- * FORK_PAUSED in place of the code, and serves requests on that socket. */
+/* Asks a paused tool for a fork. It comes with two descriptors: the fork's work folder, and the
+ * socket on which it reports. One that pauses again serves requests on that socket. */
 typedef struct {
     int32_t pause_again;
     int32_t niceness;
 } ForkRequest;
 
-enum { FORK_PAUSED = -1 };
+enum { FORK_STARTED = -2, FORK_PAUSED = -1 };
+
+typedef struct {
+    int32_t pid;
+    int32_t state; /* one of the above, or the exit code */
+} ForkReport;

@@ -1,0 +1,46 @@
+#include "base/memory.h"
+
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+static gint64 number_in(const char *folder, const char *file, const char *literal, gint64 otherwise)
+{
+    g_autofree char *path = g_build_filename(folder, file, NULL);
+    g_autofree char *text = file_read_text(path, NULL);
+    g_auto(GStrv) match = text != NULL ? text_match(text, literal) : NULL;
+    return match != NULL ? g_ascii_strtoll(match[1], NULL, 10) : otherwise;
+}
+
+gint64 memory_of_process(int pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
+    return 1024 * number_in(folder, "smaps_rollup", "^Pss:\\s*(\\d+)", 0);
+}
+
+/* The page cache is charged to a cgroup too, but gives way, so only anonymous memory counts. */
+static gint64 room_in_cgroups(const char *root, const char *group, const char *limit_file)
+{
+    gint64 room = G_MAXINT64;
+    g_autofree char *folder = g_strconcat(root, group, NULL);
+    for (; strlen(folder) >= strlen(root); *strrchr(folder, '/') = '\0') {
+        gint64 limit = number_in(folder, limit_file, "\\A(\\d+)", G_MAXINT64);
+        room = MIN(room, limit - number_in(folder, "memory.stat", "^(?:anon|total_rss) (\\d+)", 0));
+    }
+    return MAX(room, 0);
+}
+
+gint64 memory_available(void)
+{
+    gint64 available = 1024 * number_in("/proc", "meminfo", "^MemAvailable:\\s*(\\d+)", 0);
+    g_autofree char *groups = file_read_text("/proc/self/cgroup", NULL);
+    g_auto(GStrv) unified = groups != NULL ? text_match(groups, "^0::(.*)") : NULL;
+    g_auto(GStrv) legacy = groups != NULL ? text_match(groups, "^\\d+:memory:(.*)") : NULL;
+    if (unified != NULL)
+        available = MIN(available, room_in_cgroups("/sys/fs/cgroup", unified[1], "memory.max"));
+    if (legacy != NULL)
+        available = MIN(available, room_in_cgroups("/sys/fs/cgroup/memory", legacy[1],
+                                                   "memory.limit_in_bytes"));
+    return available;
+}

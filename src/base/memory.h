@@ -1,0 +1,9 @@
+#pragma once
+
+#include <glib.h>
+
+/* A process's share of the memory that it maps, in bytes. 0 when it is gone. */
+gint64 memory_of_process(int pid);
+
+/* What could still be used, within the machine and within this process's cgroups. */
+gint64 memory_available(void);

@@ -1,0 +1,67 @@
+#include "base/task.h"
+
+typedef struct {
+    void (*work)(gpointer item);
+    char *items;
+    gsize count, size;
+    gint next;
+} Batch;
+
+static gpointer work_through(gpointer data)
+{
+    Batch *batch = data;
+    for (gsize index = 0; (index = (gsize)g_atomic_int_add(&batch->next, 1)) < batch->count;)
+        batch->work(batch->items + index * batch->size);
+    return NULL;
+}
+
+void parallel_each(void (*work)(gpointer item), gpointer items, gsize count, gsize size,
+                   guint limit)
+{
+    Batch batch = {work, items, count, size, 0};
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    for (gsize i = 1; i < MIN(count, limit); i++)
+        g_ptr_array_add(threads, g_thread_new("work", work_through, &batch));
+    work_through(&batch);
+    for (guint i = 0; i < threads->len; i++)
+        g_thread_join(threads->pdata[i]);
+}
+
+struct Claim {
+    Hash key;
+};
+
+static GMutex claims_lock;
+static GCond claim_released;
+static GSList *claims;
+
+static gboolean is_claimed(Hash key)
+{
+    for (GSList *claim = claims; claim != NULL; claim = claim->next)
+        if (hash_equal(((Claim *)claim->data)->key, key))
+            return TRUE;
+    return FALSE;
+}
+
+Claim *claim_take(Hash key, const Cancel *cancel)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims_lock);
+    while (is_claimed(key)) {
+        if (cancel_is_requested(cancel))
+            return NULL;
+        g_cond_wait_until(&claim_released, &claims_lock,
+                          g_get_monotonic_time() + 10 * G_TIME_SPAN_MILLISECOND);
+    }
+    Claim *claim = g_new(Claim, 1);
+    claim->key = key;
+    claims = g_slist_prepend(claims, claim);
+    return claim;
+}
+
+void claim_release(Claim *claim)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claims_lock);
+    claims = g_slist_remove(claims, claim);
+    g_cond_broadcast(&claim_released);
+    g_free(claim);
+}

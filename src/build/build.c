@@ -1,0 +1,337 @@
+#include "build/build.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "build/background.h"
+#include "build/cache.h"
+#include "build/memo.h"
+#include "build/pipeline.h"
+#include "build/planner.h"
+#include "build/repairs.h"
+#include "build/snapshots.h"
+#include "cell/source.h"
+#include "toolchain/gpus.h"
+
+struct Builder {
+    char *scratch;
+    Snapshots *snapshots;
+    Background *background;
+    gboolean stays_warm;
+};
+
+Builder *builder_new(const char *scratch)
+{
+    Builder *builder = g_new(Builder, 1);
+    *builder = (Builder){g_strdup(scratch), snapshots_new(), background_new(), FALSE};
+    return builder;
+}
+
+void builder_free(Builder *builder)
+{
+    background_free(builder->background, builder->stays_warm);
+    snapshots_free(builder->snapshots);
+    g_free(builder->scratch);
+    g_free(builder);
+}
+
+void builder_stay_warm(Builder *builder)
+{
+    builder->stays_warm = TRUE;
+}
+
+void builder_release(Builder *builder)
+{
+    snapshots_trim(builder->snapshots, 0);
+}
+
+/* With a home folder that cannot be written, the cache lasts as long as the kernel. */
+static char *choose_cache(const Builder *builder, const BuildRequest *request)
+{
+    g_autoptr(GError) problem = NULL;
+    char *cache = cache_open(request->settings, request->env, &problem);
+    if (cache != NULL)
+        return cache;
+    progress_remark(request->progress, "%s Using a temporary one.", problem->message);
+    cache = g_build_filename(builder->scratch, "cache", NULL);
+    g_mkdir_with_parents(cache, 0700);
+    return cache;
+}
+
+/* One build's state, from the user's flags to its result. */
+typedef struct {
+    const BuildRequest *request;
+    Build *build;
+    Job job;
+    GStrv flags; /* the user's and the architecture's, without repairs */
+} Order;
+
+static void order_clear(Order *order)
+{
+    g_clear_pointer(&order->job.workshop, workshop_unref);
+    g_strfreev(order->flags);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
+
+/* cucell itself finds the architecture, and needs the shared CUDA runtime to watch its calls. */
+static GStrv without_overridden(char *const *flags)
+{
+    GPtrArray *kept = words_new();
+    for (; *flags != NULL; flags++) {
+        g_autofree char *pair = g_strjoin("=", flags[0], flags[1], NULL);
+        gboolean is_apart = strchr(*flags, '=') == NULL && flags[1] != NULL;
+        if (text_matches(is_apart ? pair : *flags,
+                         "\\A((-arch|--gpu-architecture)=native|--?cudart=\\w+)\\z"))
+            flags += is_apart;
+        else
+            words_add(kept, *flags);
+    }
+    return words_finish(kept);
+}
+
+static GStrv choose_flags(const BuildRequest *request, Build *build)
+{
+    GStrv supported = build->toolkit.architectures;
+    g_auto(GStrv) wanted = without_overridden(request->flags);
+    g_auto(GStrv) current =
+        repairs_drop_retired(wanted, architecture_lowest(supported), build->notes);
+    g_autoptr(GPtrArray) all = words_new();
+    words_add_all(all, current);
+    for (char **variable = WORDS("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); *variable != NULL;
+         variable++) {
+        g_auto(GStrv) more = words_split(env_get(request->env, *variable), NULL);
+        words_add_all(all, more);
+    }
+    g_auto(GStrv) architecture =
+        architecture_flags(request->architectures, supported, words_argv(all));
+    GPtrArray *flags = words_new();
+    words_add_all(flags, architecture);
+    words_add_all(flags, current);
+    words_add(flags, "-Wno-deprecated-gpu-targets");
+    return words_finish(flags);
+}
+
+static gboolean order_open(Order *order, Builder *builder, const BuildRequest *request,
+                           Build *build, GError **error)
+{
+    *build = (Build){.log = g_string_new(NULL), .notes = words_new(), .device_code = words_new()};
+    build->folder = folder_new(builder->scratch, error);
+    if (build->folder == NULL)
+        return FALSE;
+    g_autofree char *cache = choose_cache(builder, request);
+    gboolean pauses = builder->stays_warm && request->settings->helper_memory != 0;
+    *order = (Order){request,
+                     build,
+                     {workshop_new(builder->scratch, cache, request->cwd, request->env),
+                      pauses ? builder->snapshots : NULL, builder->background, request->progress,
+                      request->cancel, request->is_ahead ? BACKGROUND_NICENESS : 0},
+                     NULL};
+    build->toolkit.architectures = planner_architectures(&order->job, build->folder, request->nvcc);
+    order->flags = choose_flags(request, build);
+    return TRUE;
+}
+
+static Plan *make_plan(const Order *order, char *const *flags, Outcome *outcome)
+{
+    Plan *plan = planner_plan(&order->job, order->build->folder, order->request->nvcc, flags, ".cu",
+                              outcome);
+    Toolkit *toolkit = &order->build->toolkit;
+    if (plan != NULL && toolkit->library_dirs == NULL)
+        *toolkit = (Toolkit){plan->version, toolkit->architectures, g_strdupv(plan->library_dirs),
+                             g_strdup(plan->include_dir), g_strdup(plan->host_compiler)};
+    return plan;
+}
+
+static char *describe_command(const BuildRequest *request, char *const *flags)
+{
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add(argv, request->nvcc);
+    words_add_all(argv, flags);
+    for (char *const *dir = request->include_dirs; *dir != NULL; dir++)
+        if (g_file_test(*dir, G_FILE_TEST_IS_DIR))
+            words_add_all(argv, WORDS("-I", *dir));
+    for (guint i = 0; i < request->sources->len; i++)
+        words_add(argv, ((Source *)request->sources->pdata[i])->name);
+    return words_quote(words_argv(argv));
+}
+
+/* Only a message about the user's code is taken as the last word of the quick way. */
+static gboolean needs_second_opinion(const Outcome *outcome)
+{
+    if (outcome->error != NULL)
+        return !g_error_matches(outcome->error, CUCELL_ERROR, ERROR_INTERRUPT);
+    return !text_matches(outcome->log->str, "(?i)\\b(error|fatal)\\b|undefined reference") ||
+           text_matches(outcome->log->str, "(?i)internal (compiler )?error|killed signal");
+}
+
+static gboolean run_pipeline(const Pipeline *pipeline, Outcome *outcome)
+{
+    if (pipeline->request->settings->fast_build && pipeline->plan->is_understood) {
+        g_auto(Outcome) quick = outcome_new();
+        gboolean built = pipeline_run_steps(pipeline, &quick);
+        if (built || !needs_second_opinion(&quick)) {
+            outcome_merge(outcome, &quick);
+            return built;
+        }
+    }
+    return !pipeline->request->is_ahead && pipeline_run_nvcc(pipeline, outcome);
+}
+
+static gboolean build_with(const Order *order, Repairs repairs, GError **error)
+{
+    Build *build = order->build;
+    g_autoptr(GPtrArray) flags = words_new();
+    words_add_all(flags, order->flags);
+    repairs_apply(repairs, flags);
+    g_free(build->command);
+    build->command = describe_command(order->request, words_argv(flags));
+    g_clear_pointer(&build->program, g_free);
+    g_ptr_array_set_size(build->device_code, 0);
+
+    g_auto(Outcome) outcome = outcome_new();
+    g_autoptr(Plan) plan = make_plan(order, words_argv(flags), &outcome);
+    gboolean built = plan != NULL && run_pipeline(&(Pipeline){&order->job, order->request,
+                                                              words_argv(flags), plan, build},
+                                                  &outcome);
+    g_string_assign(build->log, outcome.log->str);
+    if (outcome.error != NULL) {
+        g_propagate_error(error, g_steal_pointer(&outcome.error));
+        return FALSE;
+    }
+    /* With no main there is nothing to link, which is no failure. */
+    char *link_failure = built ? NULL : strstr(build->log->str, "undefined reference to ");
+    if (link_failure != NULL &&
+        text_matches(link_failure, "\\Aundefined reference to .{1,3}main\\W")) {
+        g_autofree char *before =
+            text_substitute(build->log->str, "(?s)^[^\n]*(crt1\\.o|\\bld\\b|_start).*", "");
+        g_string_assign(build->log, before);
+        return TRUE;
+    }
+    return built;
+}
+
+static Hash repairs_key(const Order *order)
+{
+    Hash key = {0};
+    hash_add_words(&key, order->flags);
+    for (guint i = 0; i < order->request->sources->len; i++) {
+        Hash outline = source_outline(order->request->sources->pdata[i]);
+        hash_add(&key, &outline, sizeof outline);
+    }
+    return key;
+}
+
+/* The repairs that a program needed are remembered by its outline, so its next edit has them at
+ * once. */
+static gboolean build_repairing(const Order *order, GError **error)
+{
+    Hash key = repairs_key(order);
+    g_autofree char *hint = hint_read(&order->job, "repairs", key);
+    Repairs remembered = hint != NULL ? (Repairs)text_to_int(hint) : 0;
+    Repairs evident = repairs_from_sources(order->request->sources, order->flags);
+    Repairs repairs = remembered | evident;
+    g_autoptr(GError) failure = NULL;
+    gboolean built = FALSE;
+    for (Repairs tried = ~repairs; tried != repairs && failure == NULL;) {
+        tried = repairs;
+        built = build_with(order, repairs, &failure);
+        repairs |= repairs_from_log(order->build->log->str, order->flags);
+    }
+    if (failure != NULL) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    if (!built)
+        return fail(error, ERROR_COMPILE, "The cell did not compile.");
+    g_autofree char *learned = g_strdup_printf("%u", repairs & ~evident);
+    if ((repairs & ~evident) != remembered)
+        hint_write(&order->job, "repairs", key, learned);
+    repairs_describe(repairs, order->build->notes);
+    return TRUE;
+}
+
+typedef struct {
+    Snapshots *snapshots;
+    char *cache;
+    gint64 cache_size, helper_memory;
+    gboolean is_counted, has_worked;
+} Upkeep;
+
+static void do_upkeep(gpointer data, Cancel *cancel)
+{
+    (void)cancel;
+    Upkeep *upkeep = data;
+    cache_maintain(upkeep->cache, upkeep->is_counted && !upkeep->has_worked,
+                   upkeep->is_counted && upkeep->has_worked, upkeep->cache_size);
+    if (upkeep->has_worked)
+        snapshots_trim(upkeep->snapshots, upkeep->helper_memory);
+    g_free(upkeep->cache);
+    g_free(upkeep);
+}
+
+static void schedule_upkeep(Builder *builder, const Order *order)
+{
+    const BuildRequest *request = order->request;
+    gboolean is_counted = request->progress != NULL;
+    Upkeep upkeep = {builder->snapshots,
+                     g_strdup(order->job.workshop->cache),
+                     request->settings->cache_size,
+                     request->settings->helper_memory,
+                     is_counted,
+                     !is_counted || progress_has_worked(request->progress)};
+    background_add(builder->background, do_upkeep, g_memdup2(&upkeep, sizeof upkeep));
+}
+
+gboolean builder_build(Builder *builder, const BuildRequest *request, Build *build, GError **error)
+{
+    g_auto(Order) order = {0};
+    if (!order_open(&order, builder, request, build, error))
+        return FALSE;
+    gboolean built = build_repairing(&order, error);
+    schedule_upkeep(builder, &order);
+    return built;
+}
+
+gboolean builder_prepare(Builder *builder, const BuildRequest *request, Build *build,
+                         GError **error)
+{
+    g_auto(Order) order = {0};
+    if (!order_open(&order, builder, request, build, error))
+        return FALSE;
+    g_auto(Outcome) outcome = outcome_new();
+    g_autoptr(Plan) plan = make_plan(&order, order.flags, &outcome);
+    if (plan == NULL)
+        return fail(error, ERROR_SETUP, "%s",
+                    outcome.error != NULL ? outcome.error->message : outcome.log->str);
+    if (plan->is_understood && request->settings->fast_build && order.job.snapshots != NULL) {
+        pipeline_prepare(&(Pipeline){&order.job, request, order.flags, plan, build});
+        schedule_upkeep(builder, &order);
+    }
+    return TRUE;
+}
+
+static void remove_folder(gpointer folder, Cancel *cancel)
+{
+    (void)cancel;
+    folder_free(folder);
+}
+
+void builder_discard(Builder *builder, Build *build)
+{
+    if (build->log == NULL)
+        return;
+    if (build->folder != NULL)
+        background_add(builder->background, remove_folder, build->folder);
+    g_free(build->program);
+    g_string_free(build->log, TRUE);
+    g_ptr_array_unref(build->notes);
+    g_free(build->command);
+    g_ptr_array_unref(build->device_code);
+    g_strfreev(build->toolkit.architectures);
+    g_strfreev(build->toolkit.library_dirs);
+    g_free(build->toolkit.include_dir);
+    g_free(build->toolkit.host_compiler);
+    *build = (Build){0};
+}

@@ -1,0 +1,28 @@
+/* The user's build cache on disk: checksummed entries, named by key. Any number of processes may
+ * share it, and anything in it may vanish or be damaged at any time. */
+#pragma once
+
+#include "base/hash.h"
+#include "cell/settings.h"
+
+/* Creates the cache's folder and returns its path. Fails when it cannot be written, or when another
+ * user could put something in it. */
+char *cache_open(const Settings *settings, char *const *env, GError **error);
+
+char *cache_path(const char *cache, Hash key, const char *suffix);
+/* NULL when the entry is absent or damaged. */
+GVariant *cache_read(const char *cache, Hash key, const GVariantType *type);
+/* Sinks `entry`. A failure only costs a later miss. */
+void cache_write(const char *cache, Hash key, GVariant *entry);
+/* Moves a large file in, as cache_path(key, suffix). */
+gboolean cache_adopt(const char *cache, Hash key, const char *suffix, const char *path);
+
+typedef struct {
+    gint64 hits, misses;
+    gint64 bytes, files;
+} CacheStats;
+
+/* Counts builds, and removes the entries longest unused when the cache is over `limit`. */
+void cache_maintain(const char *cache, gint64 hits, gint64 misses, gint64 limit);
+CacheStats cache_stats(const char *cache);
+void cache_clear(const char *cache);

@@ -1,0 +1,214 @@
+#include "build/dependencies.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "shim/protocol.h"
+
+/* A file can change again without a new time for as long as its file system's tick lasts, and a
+ * server's clock may lag. Until it is this old, only its contents can vouch for it. */
+enum { SETTLING_SECONDS = 5 };
+
+typedef enum { ABSENT, FOLDER, BY_STATUS, BY_CONTENTS } Evidence;
+
+typedef struct {
+    Hash stamp;
+    guint8 evidence;
+    char path[];
+} Dependency;
+
+struct Dependencies {
+    GHashTable *by_path;
+    char *doubt;
+};
+
+Dependencies *dependencies_new(void)
+{
+    Dependencies *dependencies = g_new0(Dependencies, 1);
+    dependencies->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    return dependencies;
+}
+
+void dependencies_free(Dependencies *dependencies)
+{
+    g_hash_table_unref(dependencies->by_path);
+    g_free(dependencies->doubt);
+    g_free(dependencies);
+}
+
+/* File times come from the coarse clock, so any later change has a time at or after this one. */
+struct timespec dependencies_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now;
+}
+
+static void doubt(Dependencies *dependencies, const char *subject, const char *reason)
+{
+    if (dependencies->doubt == NULL)
+        dependencies->doubt = g_strconcat(subject, reason, NULL);
+}
+
+static gsize dependency_size(const char *path)
+{
+    return offsetof(Dependency, path) + strlen(path) + 1;
+}
+
+static void add(Dependencies *dependencies, const char *path, Evidence evidence, Hash stamp)
+{
+    const Dependency *earlier = g_hash_table_lookup(dependencies->by_path, path);
+    if (earlier != NULL) {
+        gboolean settled_meanwhile = earlier->evidence + evidence == BY_STATUS + BY_CONTENTS;
+        if (!settled_meanwhile &&
+            (earlier->evidence != evidence || !hash_equal(earlier->stamp, stamp)))
+            doubt(dependencies, path, " changed during the build");
+        return;
+    }
+    Dependency *dependency = g_malloc(sizeof *dependency + strlen(path) + 1);
+    dependency->stamp = stamp;
+    dependency->evidence = (guint8)evidence;
+    memcpy(dependency->path, path, strlen(path) + 1);
+    g_hash_table_insert(dependencies->by_path, dependency->path, dependency);
+}
+
+static Evidence look_at(const char *path, struct stat *status)
+{
+    if (stat(path, status) != 0)
+        return ABSENT;
+    return S_ISDIR(status->st_mode) ? FOLDER : BY_STATUS;
+}
+
+static Hash stamp_of(const char *path, Evidence evidence, const struct stat *status)
+{
+    Hash stamp = {0};
+    if (evidence == BY_CONTENTS) {
+        hash_add_file(&stamp, path);
+    } else if (evidence == BY_STATUS) {
+        gint64 fields[] = {(gint64)status->st_ino, status->st_size,
+                           status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+                           status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+        hash_add(&stamp, fields, sizeof fields);
+    }
+    return stamp;
+}
+
+static gboolean changed_since(const char *path, struct timespec moment)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return TRUE;
+    /* A time in whole seconds may stand for any moment of the two that follow. */
+    time_t seconds = status.st_ctim.tv_sec + (status.st_ctim.tv_nsec == 0 ? 2 : 0);
+    return seconds != moment.tv_sec ? seconds > moment.tv_sec
+                                    : status.st_ctim.tv_nsec >= moment.tv_nsec;
+}
+
+static void observe(Dependencies *dependencies, const char *path, gboolean was_found,
+                    struct timespec started)
+{
+    struct stat status;
+    Evidence evidence = look_at(path, &status);
+    if (evidence == BY_STATUS && !S_ISREG(status.st_mode))
+        doubt(dependencies, path, " is not a regular file");
+    else if (evidence == BY_STATUS && status.st_ctim.tv_sec + SETTLING_SECONDS > started.tv_sec)
+        evidence = BY_CONTENTS;
+    add(dependencies, path, evidence, stamp_of(path, evidence, &status));
+    if (was_found != (evidence != ABSENT) ||
+        (evidence == BY_CONTENTS && changed_since(path, started)))
+        doubt(dependencies, path, " changed during the build");
+}
+
+static gboolean is_input(const char *path, const char *ignored)
+{
+    return *path != '\0' && !g_str_has_prefix(path, ignored) && !g_str_has_prefix(path, "/proc/") &&
+           !g_str_has_prefix(path, "/sys/") &&
+           (!g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/dev/shm/"));
+}
+
+void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct timespec started,
+                            const char *cwd, const char *ignored, const Dependencies *known)
+{
+    gsize size = 0;
+    const char *records = trace != NULL ? g_bytes_get_data(trace, &size) : NULL;
+    if (size == 0) {
+        doubt(dependencies, "a tool", " could not be watched");
+        return;
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const char *record = records; record < records + size; record += strlen(record) + 1) {
+        if (*record == TRACE_CLOCK)
+            doubt(dependencies, "the code", " uses __TIME__ or __DATE__");
+        if (*record == '\0' || !is_input(record + 1, ignored) ||
+            !g_hash_table_add(seen, (gpointer)record))
+            continue;
+        g_autofree char *path =
+            record[1] == '/' ? g_strdup(record + 1) : g_strconcat(cwd, "/", record + 1, NULL);
+        const Dependency *earlier =
+            known != NULL ? g_hash_table_lookup(known->by_path, path) : NULL;
+        if (earlier != NULL)
+            add(dependencies, path, earlier->evidence, earlier->stamp);
+        else
+            observe(dependencies, path, *record == TRACE_FOUND, started);
+    }
+}
+
+void dependencies_merge(Dependencies *into, const Dependencies *from)
+{
+    if (from->doubt != NULL)
+        doubt(into, from->doubt, "");
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, from->by_path);
+    for (Dependency *entry = NULL; g_hash_table_iter_next(&entries, NULL, (gpointer *)&entry);)
+        add(into, entry->path, entry->evidence, entry->stamp);
+}
+
+const char *dependencies_doubt(const Dependencies *dependencies)
+{
+    return dependencies->doubt;
+}
+
+static gboolean has_changed(gpointer path, gpointer value, gpointer unused)
+{
+    (void)unused;
+    const Dependency *dependency = value;
+    struct stat status;
+    Evidence now = look_at(path, &status);
+    if (now == BY_STATUS && dependency->evidence == BY_CONTENTS && S_ISREG(status.st_mode))
+        now = BY_CONTENTS;
+    return now != dependency->evidence ||
+           !hash_equal(stamp_of(path, now, &status), dependency->stamp);
+}
+
+const char *dependencies_find_change(const Dependencies *dependencies)
+{
+    const Dependency *changed = g_hash_table_find(dependencies->by_path, has_changed, NULL);
+    return changed != NULL ? changed->path : NULL;
+}
+
+GVariant *dependencies_pack(const Dependencies *dependencies)
+{
+    g_autoptr(GByteArray) packed = g_byte_array_new();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, dependencies->by_path);
+    for (Dependency *entry = NULL; g_hash_table_iter_next(&entries, NULL, (gpointer *)&entry);)
+        g_byte_array_append(packed, (guint8 *)entry, (guint)dependency_size(entry->path));
+    return g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, packed->data, packed->len, 1);
+}
+
+/* The cache has verified the entry's checksum, so the records are whole. */
+Dependencies *dependencies_unpack(GVariant *packed)
+{
+    Dependencies *dependencies = dependencies_new();
+    gsize size = 0;
+    const char *records = g_variant_get_fixed_array(packed, &size, 1);
+    for (gsize at = 0; at < size;
+         at += dependency_size(records + at + offsetof(Dependency, path))) {
+        Hash stamp;
+        memcpy(&stamp, records + at, sizeof stamp);
+        add(dependencies, records + at + offsetof(Dependency, path),
+            (Evidence)records[at + offsetof(Dependency, evidence)], stamp);
+    }
+    return dependencies;
+}

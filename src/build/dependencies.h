@@ -1,0 +1,29 @@
+/* Every path that a result rests on, including those where a tool looked and found nothing:
+ * a file that appears there later would shadow the one that was used. */
+#pragma once
+
+#include <glib.h>
+#include <time.h>
+
+typedef struct Dependencies Dependencies;
+
+Dependencies *dependencies_new(void);
+void dependencies_free(Dependencies *dependencies);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dependencies, dependencies_free)
+
+/* Take this just before a tool starts. */
+struct timespec dependencies_clock(void);
+
+/* Adds what the shim recorded, apart from paths below `ignored` and those that `known` has, which
+ * are taken from it. `known` may be NULL. Relative paths start at `cwd`. */
+void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct timespec started,
+                            const char *cwd, const char *ignored, const Dependencies *known);
+void dependencies_merge(Dependencies *into, const Dependencies *from);
+
+/* Why the result must not be reused, such as a file that changed during the build, or NULL. */
+const char *dependencies_doubt(const Dependencies *dependencies);
+/* The first path that is no longer as it was, or NULL. */
+const char *dependencies_find_change(const Dependencies *dependencies);
+
+GVariant *dependencies_pack(const Dependencies *dependencies);
+Dependencies *dependencies_unpack(GVariant *packed);

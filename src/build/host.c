@@ -1,0 +1,230 @@
+#include "build/host.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "build/host_text.h"
+#include "build/memo.h"
+#include "build/pch.h"
+#include "build/planner.h"
+
+#define HOST_SOURCE "host.cpp"
+#define HOST_ASSEMBLY "host.s"
+
+/* One try at the compile, in a folder of its own. */
+typedef struct {
+    const HostSide *host;
+    Job job;
+    char *stub, *wrapper;
+    Folder *folder;
+    GThread *thread;
+    Outcome outcome;
+    gboolean succeeded;
+} Attempt;
+
+struct HostSide {
+    const Job *job;
+    const Folder *folder;
+    const Plan *plan;
+    Hash outline;
+    GStrv flags;
+    HostText text;
+    char *stub, *wrapper;
+    Attempt *attempt;
+};
+
+GStrv host_compile_argv(const Plan *plan)
+{
+    GPtrArray *argv = words_new();
+    words_add_all(argv, WORDS(plan->compile[0], "-fPIC", "-fno-semantic-interposition", "-g1"));
+    words_add_all(argv, plan->compile + 1);
+    return words_finish(argv);
+}
+
+/* The compiler and its options, without the files, the language and -c. */
+static GStrv compile_flags(const Plan *plan)
+{
+    g_auto(GStrv) argv = host_compile_argv(plan);
+    const char *input = step_option(plan->cudafe, "--gen_c_file_name");
+    GPtrArray *flags = words_new();
+    for (char **word = argv; *word != NULL; word++) {
+        if ((g_str_equal(*word, "-x") || g_str_equal(*word, "-o")) && word[1] != NULL)
+            word++;
+        else if (!g_str_equal(*word, "-c") && g_strcmp0(*word, input) != 0)
+            words_add(flags, *word);
+    }
+    return words_finish(flags);
+}
+
+static gboolean run_compiler(const Job *job, const Folder *folder, const HostSide *host,
+                             const char *stage, char *const *arguments, Outcome *outcome)
+{
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add_all(argv, host->flags);
+    words_add_all(argv, arguments);
+    return step_run(job, folder, &(Step){stage, "host", words_argv(argv)}, outcome);
+}
+
+static gboolean compile_text(Attempt *attempt, const char *stage, const char *text,
+                             Outcome *outcome)
+{
+    return folder_write(attempt->folder, HOST_SOURCE, text, -1, &outcome->error) &&
+           run_compiler(
+               &attempt->job, attempt->folder, attempt->host, stage,
+               WORDS("-S", "-x", "c++", WORK_DIR "/" HOST_SOURCE, "-o", WORK_DIR "/" HOST_ASSEMBLY),
+               outcome);
+}
+
+static gboolean compile(Attempt *attempt, Outcome *outcome)
+{
+    const HostSide *host = attempt->host;
+    const Plan *plan = host->plan;
+    if (!folder_write(attempt->folder, step_file(plan->cudafe, "--stub_file_name"), attempt->stub,
+                      -1, &outcome->error) ||
+        !folder_write(attempt->folder, step_file(plan->fatbinary, "--embedded-fatbin"),
+                      attempt->wrapper, -1, &outcome->error))
+        return FALSE;
+    gboolean has_pch = host->text.prefix != NULL &&
+                       pch_link(&attempt->job, attempt->folder, host->flags, host->text.prefix);
+    if (has_pch) {
+        g_autofree char *rest = host_text_after_prefix(&host->text, PCH_HEADER);
+        g_auto(Outcome) quick = outcome_new();
+        if (compile_text(attempt, "compiling host code", rest, &quick)) {
+            outcome_merge(outcome, &quick);
+            return TRUE;
+        }
+    }
+    gboolean succeeded =
+        compile_text(attempt, "compiling host code and headers", host->text.whole, outcome);
+    if (succeeded && has_pch)
+        pch_reject(&attempt->job, host->flags, host->text.prefix);
+    return succeeded;
+}
+
+static gpointer run_attempt(gpointer data)
+{
+    Attempt *attempt = data;
+    attempt->folder = folder_new(attempt->host->folder->path, &attempt->outcome.error);
+    if (attempt->folder == NULL)
+        return NULL;
+    Hash key = attempt->host->text.key;
+    hash_add_words(&key, attempt->host->flags);
+    hash_add_words(&key, WORDS(attempt->stub, attempt->wrapper));
+    g_auto(Memo) memo = memo_open(&attempt->job, "host code", key, &attempt->outcome);
+    attempt->succeeded =
+        memo_restore(&memo, attempt->folder) ||
+        memo_finish(&memo, attempt->folder, WORDS(HOST_ASSEMBLY), compile(attempt, &memo.outcome));
+    return NULL;
+}
+
+static void attempt_free(Attempt *attempt)
+{
+    cancel_request(attempt->job.cancel);
+    g_clear_pointer(&attempt->thread, g_thread_join);
+    cancel_free(attempt->job.cancel);
+    g_clear_pointer(&attempt->folder, folder_free);
+    outcome_clear(&attempt->outcome);
+    g_free(attempt->stub);
+    g_free(attempt->wrapper);
+    g_free(attempt);
+}
+
+static void keep_compiling(HostSide *host)
+{
+    Attempt *attempt = host->attempt;
+    if (host->stub == NULL || host->wrapper == NULL || host->text.whole == NULL ||
+        (attempt != NULL && g_str_equal(attempt->stub, host->stub) &&
+         g_str_equal(attempt->wrapper, host->wrapper)))
+        return;
+    g_clear_pointer(&host->attempt, attempt_free);
+    host->attempt = attempt = g_new0(Attempt, 1);
+    *attempt = (Attempt){host, *host->job, g_strdup(host->stub), g_strdup(host->wrapper),
+                         .outcome = outcome_new()};
+    attempt->job.cancel = cancel_new(host->job->cancel);
+    attempt->thread = g_thread_new("host", run_attempt, attempt);
+}
+
+static Hash wrapper_key(const HostSide *host)
+{
+    Hash key = {0};
+    hash_add_words(&key, host->plan->fatbinary);
+    return key;
+}
+
+HostSide *host_side_new(const Job *job, const Folder *folder, const Unit *unit)
+{
+    const Plan *plan = unit->plan;
+    HostSide *host = g_new0(HostSide, 1);
+    *host = (HostSide){
+        job, folder, plan, source_outline(unit->source), compile_flags(plan), .attempt = NULL};
+    g_autoptr(GBytes) text = folder_read(folder, step_file(plan->cudafe, "--gen_c_file_name"));
+    if (text != NULL)
+        host_text_init(&host->text, text, unit->source->name);
+    host->wrapper = hint_read(job, "wrapper", wrapper_key(host));
+    return host;
+}
+
+void host_side_free(HostSide *host)
+{
+    g_clear_pointer(&host->attempt, attempt_free);
+    host_text_clear(&host->text);
+    g_strfreev(host->flags);
+    g_free(host->stub);
+    g_free(host->wrapper);
+    g_free(host);
+}
+
+void host_side_guess(HostSide *host)
+{
+    host->stub = hint_read(host->job, "stub", host->outline);
+    keep_compiling(host);
+}
+
+void host_side_take_stub(HostSide *host)
+{
+    g_autoptr(GBytes) stub =
+        folder_read(host->folder, step_file(host->plan->cudafe, "--stub_file_name"));
+    g_free(host->stub);
+    host->stub = stub != NULL ? stub_without_lines(g_bytes_get_data(stub, NULL)) : NULL;
+    keep_compiling(host);
+}
+
+void host_side_prepare(HostSide *host)
+{
+    if (host->text.prefix != NULL)
+        pch_link(host->job, host->folder, host->flags, host->text.prefix);
+}
+
+static gboolean take_fatbin(HostSide *host, GString *data, GError **error)
+{
+    g_autoptr(GBytes) fatbin =
+        folder_read(host->folder, step_file(host->plan->fatbinary, "--embedded-fatbin"));
+    if (fatbin == NULL || host->stub == NULL || host->text.whole == NULL)
+        return fail(error, ERROR_SYSTEM, "A tool of nvcc's left no output.");
+    g_free(host->wrapper);
+    host->wrapper = fatbin_split(g_bytes_get_data(fatbin, NULL), WORK_DIR "/fatbin.s", data);
+    keep_compiling(host);
+    hint_write(host->job, "stub", host->outline, host->stub);
+    hint_write(host->job, "wrapper", wrapper_key(host), host->wrapper);
+    return TRUE;
+}
+
+gboolean host_side_finish(HostSide *host, Outcome *outcome)
+{
+    g_autoptr(GString) data = g_string_new(NULL);
+    if (!take_fatbin(host, data, &outcome->error))
+        return FALSE;
+    Attempt *attempt = host->attempt;
+    g_clear_pointer(&attempt->thread, g_thread_join);
+    outcome_merge(outcome, &attempt->outcome);
+    if (!attempt->succeeded)
+        return FALSE;
+    g_autofree char *assembly = folder_path(attempt->folder, HOST_ASSEMBLY);
+    return folder_link(host->folder, HOST_ASSEMBLY, assembly, &outcome->error) &&
+           folder_write(host->folder, "fatbin.s", data->str, (gssize)data->len, &outcome->error) &&
+           run_compiler(host->job, host->folder, host, "assembling",
+                        WORDS("-c", "-x", "assembler", WORK_DIR "/" HOST_ASSEMBLY, "-o",
+                              WORK_DIR "/" UNIT_OBJECT),
+                        outcome);
+}

@@ -1,0 +1,25 @@
+/* Cutting up the host C++ that NVIDIA's tools write. No I/O. */
+#pragma once
+
+#include "base/hash.h"
+
+typedef struct {
+    GBytes *bytes;
+    const char *whole;
+    GBytes *prefix; /* what came from the headers; NULL when it cannot be precompiled */
+    GString *pragmas;
+    Hash key; /* blind to the bodies of kernels, which the host compiler skips */
+} HostText;
+
+/* `bytes` is cudafe++'s output, followed by a NUL. `name` is that of the source. */
+void host_text_init(HostText *text, GBytes *bytes, const char *name);
+void host_text_clear(HostText *text);
+/* The text with an include of `header` in place of its prefix. */
+char *host_text_after_prefix(const HostText *text, const char *header);
+
+/* Without line markers, cicc's stub stays the same when an edit only moves a kernel. */
+char *stub_without_lines(const char *stub);
+
+/* Moves a fatbin's bytes to `data`, as assembly, and returns C that includes them from `data_path`.
+ */
+char *fatbin_split(const char *fatbin, const char *data_path, GString *data);

@@ -1,0 +1,118 @@
+#include "build/memo.h"
+
+#include "build/cache.h"
+
+/* The log, the dependencies, and each file's name and contents. */
+#define ENTRY_TYPE "(aya(say)ay)"
+
+Memo memo_open(const Job *job, const char *subject, Hash key, Outcome *caller)
+{
+    hash_add(&key, &job->workshop->key, sizeof(Hash));
+    return (Memo){job, subject, key, claim_take(key, job->cancel), outcome_new(), caller};
+}
+
+void memo_close(Memo *memo)
+{
+    g_clear_pointer(&memo->claim, claim_release);
+    outcome_merge(memo->caller, &memo->outcome);
+    outcome_clear(&memo->outcome);
+}
+
+static gboolean restore_files(GVariant *files, const Folder *folder)
+{
+    for (gsize i = 0; i < g_variant_n_children(files); i++) {
+        const char *name = NULL;
+        g_autoptr(GVariant) contents = NULL;
+        g_variant_get_child(files, i, "(&s@ay)", &name, &contents);
+        gsize size = g_variant_get_size(contents);
+        if (!folder_write(folder, name, size > 0 ? g_variant_get_data(contents) : "", (gssize)size,
+                          NULL))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean memo_restore(Memo *memo, const Folder *folder)
+{
+    Progress *progress = memo->job->progress;
+    g_autoptr(GVariant) entry =
+        cache_read(memo->job->workshop->cache, memo->key, G_VARIANT_TYPE(ENTRY_TYPE));
+    if (entry == NULL) {
+        progress_remark(progress,
+                        "cache miss  %s: not built before from this input, flags and environment",
+                        memo->subject);
+        return FALSE;
+    }
+    const char *log = NULL;
+    g_autoptr(GVariant) files = NULL;
+    g_autoptr(GVariant) packed = NULL;
+    g_variant_get(entry, "(^&ay@a(say)@ay)", &log, &files, &packed);
+    g_autoptr(Dependencies) dependencies = dependencies_unpack(packed);
+    const char *changed = dependencies_find_change(dependencies);
+    if (changed != NULL) {
+        g_autofree char *path = g_canonicalize_filename(changed, "/");
+        progress_remark(progress, "cache miss  %s: %s has changed", memo->subject, path);
+        return FALSE;
+    }
+    if (!restore_files(files, folder))
+        return FALSE;
+    progress_remark(progress, "cache hit   %s", memo->subject);
+    g_string_assign(memo->outcome.log, log);
+    dependencies_free(memo->outcome.dependencies);
+    memo->outcome.dependencies = g_steal_pointer(&dependencies);
+    return TRUE;
+}
+
+gboolean memo_finish(Memo *memo, const Folder *folder, char *const *outputs, gboolean succeeded)
+{
+    if (!succeeded)
+        return FALSE;
+    const char *doubt = dependencies_doubt(memo->outcome.dependencies);
+    if (doubt != NULL) {
+        progress_remark(memo->job->progress, "not cached  %s: %s", memo->subject, doubt);
+        return TRUE;
+    }
+    g_auto(GVariantBuilder) files = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(say)"));
+    for (; *outputs != NULL; outputs++) {
+        g_autoptr(GBytes) contents = folder_read(folder, *outputs);
+        if (contents == NULL)
+            return TRUE;
+        g_variant_builder_add(&files, "(s@ay)", *outputs,
+                              g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, contents, TRUE));
+    }
+    cache_write(memo->job->workshop->cache, memo->key,
+                g_variant_new("(^aya(say)@ay)", memo->outcome.log->str, &files,
+                              dependencies_pack(memo->outcome.dependencies)));
+    return TRUE;
+}
+
+void memo_key_add_files(Hash *key, const Folder *folder, char *const *names)
+{
+    for (; *names != NULL; names++) {
+        g_autofree char *path = folder_path(folder, *names);
+        hash_add_text(key, *names);
+        hash_add_file(key, path);
+    }
+}
+
+static Hash hint_key(const Job *job, const char *topic, Hash key)
+{
+    hash_add(&key, &job->workshop->key, sizeof(Hash));
+    hash_add_text(&key, topic);
+    return key;
+}
+
+char *hint_read(const Job *job, const char *topic, Hash key)
+{
+    g_autoptr(GVariant) entry =
+        cache_read(job->workshop->cache, hint_key(job, topic, key), G_VARIANT_TYPE_BYTESTRING);
+    return entry != NULL ? g_variant_dup_bytestring(entry, NULL) : NULL;
+}
+
+void hint_write(const Job *job, const char *topic, Hash key, const char *text)
+{
+    g_autofree char *known = hint_read(job, topic, key);
+    if (g_strcmp0(known, text) != 0)
+        cache_write(job->workshop->cache, hint_key(job, topic, key),
+                    g_variant_new_bytestring(text));
+}

@@ -1,0 +1,36 @@
+/* Caching the result of any piece of a build:
+ *
+ *     g_auto(Memo) memo = memo_open(job, "linking", key, outcome);
+ *     return memo_restore(&memo, folder) ||
+ *            memo_finish(&memo, folder, outputs, do_the_work(&memo.outcome));
+ *
+ * The key covers what is given to the work. What the tools find by themselves is in the entry's
+ * dependencies. While a memo is open, other threads that want the same key wait for it. */
+#pragma once
+
+#include "build/step.h"
+
+typedef struct {
+    const Job *job;
+    const char *subject;
+    Hash key;
+    Claim *claim;
+    Outcome outcome;
+    Outcome *caller;
+} Memo;
+
+Memo memo_open(const Job *job, const char *subject, Hash key, Outcome *caller);
+/* Adds the memo's outcome to the caller's. */
+void memo_close(Memo *memo);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Memo, memo_close)
+
+/* On a hit, writes the entry's files into `folder` and replays its log. */
+gboolean memo_restore(Memo *memo, const Folder *folder);
+/* Stores `outputs`, which are files in `folder`, if the work `succeeded`. Returns that. */
+gboolean memo_finish(Memo *memo, const Folder *folder, char *const *outputs, gboolean succeeded);
+
+void memo_key_add_files(Hash *key, const Folder *folder, char *const *names);
+
+/* Hints are small texts that make a later build quicker, and can never make it wrong. */
+char *hint_read(const Job *job, const char *topic, Hash key);
+void hint_write(const Job *job, const char *topic, Hash key, const char *text);

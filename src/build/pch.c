@@ -1,0 +1,155 @@
+#include "build/pch.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "build/background.h"
+#include "build/cache.h"
+#include "build/memo.h"
+#include "shim/protocol.h"
+
+#define SUFFIX ".gch"
+
+/* A header's cache entry holds the checksum of its large file, and what the compiler rested on.
+ * An empty checksum says that this prefix cannot be precompiled. */
+#define ENTRY_TYPE "(say)"
+
+static GMutex lock;
+static GHashTable *being_made; /* of keys */
+static GHashTable *verified;   /* of checksums joined with their file's identity */
+
+static gboolean set_add(GHashTable **set, const char *member)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (*set == NULL)
+        *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return g_hash_table_add(*set, g_strdup(member));
+}
+
+static gboolean set_remove(GHashTable *const *set, const char *member)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return *set != NULL && g_hash_table_remove(*set, member);
+}
+
+static Hash key_for(const Job *job, char *const *flags, GBytes *prefix)
+{
+    Hash key = job->workshop->key;
+    hash_add_words(&key, flags);
+    hash_add(&key, g_bytes_get_data(prefix, NULL), g_bytes_get_size(prefix));
+    return key;
+}
+
+/* The file has tens of megabytes, so it is read again only when it may have changed. */
+static gboolean is_intact(const char *path, const char *checksum)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FALSE;
+    g_autofree char *identity = g_strdup_printf("%s %lu %ld.%ld", checksum, status.st_ino,
+                                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    Hash found = {0};
+    gboolean intact =
+        set_remove(&verified, identity) ||
+        (hash_add_file(&found, path) && g_str_equal(hash_text(found).digits, checksum));
+    if (intact)
+        set_add(&verified, identity);
+    return intact;
+}
+
+static void record(const Workshop *workshop, Hash key, const char *checksum,
+                   const Dependencies *dependencies)
+{
+    cache_write(workshop->cache, key,
+                g_variant_new("(s@ay)", checksum, dependencies_pack(dependencies)));
+}
+
+typedef struct {
+    Workshop *workshop;
+    GStrv flags;
+    GBytes *prefix;
+    Hash key;
+} Order;
+
+static void compile_header(const Order *order, Cancel *cancel)
+{
+    const Workshop *workshop = order->workshop;
+    g_autoptr(Folder) folder = folder_new(workshop->scratch, NULL);
+    if (folder == NULL || !folder_write(folder, PCH_HEADER, g_bytes_get_data(order->prefix, NULL),
+                                        (gssize)g_bytes_get_size(order->prefix), NULL))
+        return;
+    /* Written straight to the cache's file system, where a rename can publish it. */
+    g_autofree char *suffix = g_strdup_printf(".%s", strrchr(folder->path, '/') + 1);
+    g_autofree char *output = cache_path(workshop->cache, order->key, suffix);
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add_all(argv, order->flags);
+    words_add_all(argv, WORDS("-x", "c++-header", WORK_DIR "/" PCH_HEADER, "-o",
+                              WORK_DIR "/" PCH_HEADER SUFFIX));
+    Job job = {.workshop = order->workshop, .cancel = cancel, .niceness = BACKGROUND_NICENESS};
+    g_auto(Outcome) outcome = outcome_new();
+    gboolean compiled =
+        folder_link(folder, PCH_HEADER SUFFIX, output, NULL) &&
+        step_run(&job, folder, &(Step){"precompiling", "prefix", words_argv(argv)}, &outcome);
+    Hash checksum = {0};
+    g_autofree char *path = cache_path(workshop->cache, order->key, SUFFIX);
+    /* A warning from the headers would never be seen again. */
+    if (text_matches(outcome.log->str, ":\\d+: (warning|error)")) {
+        record(workshop, order->key, "", outcome.dependencies);
+    } else if (compiled && dependencies_doubt(outcome.dependencies) == NULL &&
+               hash_add_file(&checksum, output) &&
+               cache_adopt(workshop->cache, order->key, SUFFIX, output) &&
+               is_intact(path, hash_text(checksum).digits)) {
+        record(workshop, order->key, hash_text(checksum).digits, outcome.dependencies);
+    }
+    unlink(output);
+}
+
+static void fill_order(gpointer data, Cancel *cancel)
+{
+    Order *order = data;
+    /* One at a time: each takes a core and much memory. */
+    g_autoptr(Claim) turn = claim_take((Hash){0}, cancel);
+    compile_header(order, cancel);
+    set_remove(&being_made, hash_text(order->key).digits);
+    workshop_unref(order->workshop);
+    g_strfreev(order->flags);
+    g_bytes_unref(order->prefix);
+    g_free(order);
+}
+
+static void place_order(const Job *job, char *const *flags, GBytes *prefix, Hash key)
+{
+    if (job->niceness != 0 || !set_add(&being_made, hash_text(key).digits))
+        return;
+    Order order = {workshop_ref(job->workshop), g_strdupv((GStrv)flags), g_bytes_ref(prefix), key};
+    background_add(job->background, fill_order, g_memdup2(&order, sizeof order));
+}
+
+gboolean pch_link(const Job *job, const Folder *folder, char *const *flags, GBytes *prefix)
+{
+    Hash key = key_for(job, flags, prefix);
+    g_autoptr(GVariant) entry = cache_read(job->workshop->cache, key, G_VARIANT_TYPE(ENTRY_TYPE));
+    if (entry != NULL) {
+        const char *checksum = NULL;
+        g_autoptr(GVariant) packed = NULL;
+        g_variant_get(entry, "(&s@ay)", &checksum, &packed);
+        g_autoptr(Dependencies) dependencies = dependencies_unpack(packed);
+        g_autofree char *path = cache_path(job->workshop->cache, key, SUFFIX);
+        if (dependencies_find_change(dependencies) == NULL &&
+            (*checksum == '\0' || is_intact(path, checksum)))
+            return *checksum != '\0' && folder_link(folder, PCH_HEADER SUFFIX, path, NULL);
+    }
+    place_order(job, flags, prefix, key);
+    return FALSE;
+}
+
+void pch_reject(const Job *job, char *const *flags, GBytes *prefix)
+{
+    Hash key = key_for(job, flags, prefix);
+    g_autofree char *path = cache_path(job->workshop->cache, key, SUFFIX);
+    g_autoptr(Dependencies) none = dependencies_new();
+    /* One that only vanished under the compiler can be made again. */
+    if (unlink(path) == 0)
+        record(job->workshop, key, "", none);
+}

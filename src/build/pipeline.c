@@ -1,0 +1,132 @@
+#include "build/pipeline.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "build/link.h"
+#include "build/planner.h"
+#include "build/unit.h"
+
+typedef struct {
+    const Pipeline *pipeline;
+    const Job *job;
+    const Source *source;
+    Folder *folder;
+    Outcome outcome;
+    gboolean succeeded;
+} Compilation;
+
+static void compile_source(gpointer data)
+{
+    Compilation *work = data;
+    const Pipeline *pipeline = work->pipeline;
+    const BuildRequest *request = pipeline->request;
+    work->folder = folder_new(pipeline->build->folder->path, &work->outcome.error);
+    if (work->folder == NULL)
+        return;
+    Unit unit = {pipeline->plan, work->source, request->include_dirs, request->keep_device_code};
+    const char *language = source_language(work->source->name);
+    g_autoptr(Plan) own_plan = NULL;
+    if (language != NULL && !g_str_equal(language, ".cu"))
+        unit.plan = own_plan = planner_plan(pipeline->job, work->folder, request->nvcc,
+                                            pipeline->flags, language, &work->outcome);
+    if (unit.plan != NULL && !unit.plan->is_understood)
+        fail(&work->outcome.error, ERROR_SYSTEM, "nvcc's plan for %s has an unknown step.",
+             work->source->name);
+    else if (unit.plan != NULL)
+        work->succeeded = unit_compile(work->job, work->folder, &unit, &work->outcome);
+}
+
+void pipeline_keep_device_code(Build *build, const Folder *folder)
+{
+    g_auto(GStrv) names = folder_list(folder->path);
+    for (char **name = names; *name != NULL; name++) {
+        g_autofree char *kept = g_strdup_printf("kept-%u-%s", build->device_code->len, *name);
+        if (text_matches(*name, "(?<!_dlink)\\.(ptx|cubin)\\z") &&
+            renameat(folder->fd, *name, build->folder->fd, kept) == 0)
+            words_take(build->device_code, folder_path(build->folder, kept));
+    }
+}
+
+/* The object is named after its source, since linkers quote it. */
+static void take_object(Compilation *work, GPtrArray *objects, Traits *traits)
+{
+    Build *build = work->pipeline->build;
+    g_autofree char *base = g_path_get_basename(work->source->name);
+    g_autofree char *safe = text_substitute(base, "[^\\w.-]", "_");
+    g_autofree char *name = g_strdup_printf("%u-%s.o", objects->len, safe);
+    g_autoptr(GBytes) elf = folder_read(work->folder, UNIT_OBJECT);
+    if (elf == NULL || renameat(work->folder->fd, UNIT_OBJECT, build->folder->fd, name) != 0) {
+        work->succeeded =
+            fail_errno(&work->outcome.error, "Cannot use the object of %s", work->source->name);
+        return;
+    }
+    traits_add_object(traits, elf);
+    words_add(objects, name);
+    if (work->pipeline->request->keep_device_code)
+        pipeline_keep_device_code(build, work->folder);
+}
+
+static gboolean compile_all(const Pipeline *pipeline, const Job *job, GPtrArray *objects,
+                            Traits *traits, Outcome *outcome)
+{
+    const GPtrArray *sources = pipeline->request->sources;
+    g_autofree Compilation *works = g_new(Compilation, sources->len);
+    for (guint i = 0; i < sources->len; i++)
+        works[i] = (Compilation){pipeline, job, sources->pdata[i], .outcome = outcome_new()};
+    parallel_each(compile_source, works, sources->len, sizeof *works,
+                  MIN(g_get_num_processors(), 8));
+    gboolean succeeded = TRUE;
+    for (guint i = 0; i < sources->len; i++) {
+        if (works[i].succeeded)
+            take_object(&works[i], objects, traits);
+        succeeded &= works[i].succeeded;
+        g_string_append(outcome->log, works[i].outcome.log->str);
+        if (outcome->error == NULL)
+            outcome->error = g_steal_pointer(&works[i].outcome.error);
+        outcome_clear(&works[i].outcome);
+        g_clear_pointer(&works[i].folder, folder_leave);
+    }
+    return succeeded;
+}
+
+gboolean pipeline_run_steps(const Pipeline *pipeline, Outcome *outcome)
+{
+    Build *build = pipeline->build;
+    const Plan *plan = pipeline->plan;
+    g_autoptr(Workshop) workshop = workshop_with(pipeline->job->workshop, plan->variables);
+    Job job = *pipeline->job;
+    job.workshop = workshop;
+    g_string_append(outcome->log, plan->warnings);
+
+    g_autoptr(GPtrArray) objects = words_new();
+    Traits traits = {0};
+    if (!compile_all(pipeline, &job, objects, &traits, outcome))
+        return FALSE;
+    if (!traits.has_main && !link_has_other_inputs(plan))
+        return TRUE;
+    build->is_loadable =
+        traits.has_main && !traits.needs_own_process && !pipeline->request->needs_executable;
+    if (!link_program(&job, build->folder, plan, words_argv(objects), &traits, &build->is_loadable,
+                      outcome))
+        return FALSE;
+    build->program = folder_path(build->folder, PROGRAM);
+    return TRUE;
+}
+
+void pipeline_prepare(const Pipeline *pipeline)
+{
+    const BuildRequest *request = pipeline->request;
+    g_autoptr(Workshop) workshop =
+        workshop_with(pipeline->job->workshop, pipeline->plan->variables);
+    Job job = *pipeline->job;
+    job.workshop = workshop;
+    for (guint i = 0; i < request->sources->len; i++) {
+        g_autoptr(Folder) folder = folder_new(pipeline->build->folder->path, NULL);
+        if (folder != NULL)
+            unit_prepare(
+                &job, folder,
+                &(Unit){pipeline->plan, request->sources->pdata[i], request->include_dirs, FALSE});
+    }
+}

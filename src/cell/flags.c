@@ -1,0 +1,272 @@
+#include "cell/flags.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cell/settings.h"
+
+static const FlagInfo table[FLAG_COUNT] = {
+    [FLAG_COMPILER_ARGS] = {"--compiler-args", 'c', "\"FLAGS\"", NULL, "flags for nvcc"},
+    [FLAG_TIMEIT] = {"--timeit", 't', NULL, NULL, "time repeated runs, and each kernel in them"},
+    [FLAG_PROFILE] = {"--profile", 'p', NULL, NULL, "run under the profiler"},
+    [FLAG_PROFILER] = {"--profiler", 'l', "TOOL", "ncu|nsys", "the profiler to use"},
+    [FLAG_PROFILER_ARGS] = {"--profiler-args", 'a', "\"FLAGS\"", NULL, "flags for the profiler"},
+    [FLAG_ARGS] = {"--args", 0, "\"WORDS\"", NULL, "the program's arguments"},
+    [FLAG_STDIN] = {"--stdin", 0, "FILE", NULL, "read input from a file"},
+    [FLAG_TIMEOUT] = {"--timeout", 0, "SECONDS", NULL, "stop the program after this long"},
+    [FLAG_LAUNCHER] = {"--launcher", 0, "\"COMMAND\"", NULL,
+                       "run through srun, mpirun or the like"},
+    [FLAG_NO_RAISE_ERROR] = {"--no-raise-error", 0, NULL, NULL,
+                             "report a failure, but let the notebook go on"},
+    [FLAG_SANITIZE] = {"--sanitize", 0, "[TOOL]", "memcheck|racecheck|initcheck|synccheck",
+                       "run under compute-sanitizer"},
+    [FLAG_TIMELINE] = {"--timeline", 0, NULL, NULL, "show kernels and copies over time"},
+    [FLAG_RESOURCES] = {"--resources", 0, NULL, NULL,
+                        "show each kernel's registers, memory and occupancy"},
+    [FLAG_PTX] = {"--ptx", 0, NULL, NULL, "show each kernel's PTX beside its source"},
+    [FLAG_SASS] = {"--sass", 0, NULL, NULL, "show each kernel's machine code beside its source"},
+    [FLAG_VERBOSE] = {"--verbose", 0, NULL, NULL,
+                      "show the nvcc command, step times and cache use"},
+    [FLAG_NAME] = {"--name", 'n', "FILE", NULL, "save the cell under this file name"},
+    [FLAG_COMPILE] = {"--compile", 0, "[BOOL]", "true|false", "with --name, also build and run"},
+    [FLAG_GROUP] = {"--group", 'g', "NAME", NULL, "the group of source files"},
+    [FLAG_APPEND] = {"--append", 'a', NULL, NULL, "add to the end of the file"},
+    [FLAG_RESET] = {"--reset", 0, NULL, NULL, "forget the defaults"},
+    [FLAG_HELP] = {"--help", 'h', NULL, NULL, "show this help"},
+};
+
+const FlagInfo *flag_info(Flag flag)
+{
+    return &table[flag];
+}
+
+void flags_clear(Flags *flags)
+{
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        g_clear_pointer(&flags->values[flag], g_free);
+}
+
+static gboolean value_is_optional(Flag flag)
+{
+    return table[flag].value != NULL && table[flag].value[0] == '[';
+}
+
+static gboolean set_value(Flags *flags, Flag flag, const char *name, const char *text,
+                          GError **error)
+{
+    const FlagInfo *info = &table[flag];
+    g_autofree char *value = g_strdup(text);
+    gboolean on = TRUE;
+    double seconds = 0;
+    if (info->value == NULL) {
+        if (text != NULL && !parse_switch(name, text, &on, error))
+            return FALSE;
+        g_free(value);
+        value = g_strdup(on ? "true" : "false");
+    } else if (info->choices != NULL) {
+        g_auto(GStrv) choices = g_strsplit(info->choices, "|", -1);
+        g_free(value);
+        value = g_ascii_strdown(text != NULL ? text : choices[0], -1);
+        if (!words_contain(choices, value) && (*value != '\0' || !value_is_optional(flag)))
+            return fail(error, ERROR_USAGE, "%s must be one of %s, not \"%s\".", name,
+                        info->choices, text);
+    } else if (flag == FLAG_TIMEOUT && !parse_seconds(name, text, &seconds, error)) {
+        return FALSE;
+    }
+    g_free(flags->values[flag]);
+    flags->values[flag] = g_steal_pointer(&value);
+    return TRUE;
+}
+
+static gboolean fail_unknown(const char *name, FlagSet allowed, GError **error)
+{
+    g_autoptr(GPtrArray) names = words_new();
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (allowed & FLAG_BIT(flag))
+            words_add(names, table[flag].name);
+    const char *nearest = words_nearest(words_argv(names), name);
+    if (nearest != NULL)
+        return fail(error, ERROR_USAGE, "Unknown flag %s. Did you mean %s?", name, nearest);
+    if (allowed & FLAG_BIT(FLAG_COMPILER_ARGS))
+        return fail(error, ERROR_USAGE,
+                    "Unknown flag %s. If it is for nvcc, write -c \"%s\". --help lists the flags.",
+                    name, name);
+    return fail(error, ERROR_USAGE, "Unknown flag %s. --help lists the flags.", name);
+}
+
+/* As in nvcc4jupyter, a name may be cut short. The table starts with its flags, so --time and the
+ * like keep the meaning that they have there. */
+static Flag find_long(const char *name, FlagSet allowed)
+{
+    Flag found = FLAG_COUNT;
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        if (!(allowed & FLAG_BIT(flag)) || !g_str_has_prefix(table[flag].name, name) ||
+            name[2] == '\0')
+            continue;
+        if (g_str_equal(table[flag].name, name))
+            return flag;
+        if (found == FLAG_COUNT)
+            found = flag;
+        else if (found > FLAG_PROFILER_ARGS)
+            return FLAG_COUNT;
+    }
+    return found;
+}
+
+static Flag find_short(char letter, FlagSet allowed)
+{
+    Flag flag = 0;
+    while (flag < FLAG_COUNT && !(table[flag].letter == letter && (allowed & FLAG_BIT(flag))))
+        flag++;
+    return flag;
+}
+
+typedef struct {
+    Flags *flags;
+    char *const *rest;
+    FlagSet allowed;
+} Parser;
+
+static gboolean take_value(Parser *parser, Flag flag, const char *attached, GError **error)
+{
+    const char *next = *parser->rest;
+    const FlagInfo *info = &table[flag];
+    if (attached == NULL && info->value != NULL) {
+        if (next == NULL && !value_is_optional(flag))
+            return fail(error, ERROR_USAGE, "%s needs a value: %s %s.", info->name, info->name,
+                        info->value);
+        if (!value_is_optional(flag) ||
+            (next != NULL && next[0] != '-' && strchr(next, '.') == NULL))
+            attached = *parser->rest++;
+    }
+    /* The older nvcc4jupyter spelled --compile as -c. */
+    if (flag == FLAG_COMPILER_ARGS && (parser->allowed & FLAG_BIT(FLAG_COMPILE)) &&
+        text_matches(attached, "(?i)\\A(true|false)\\z"))
+        flag = FLAG_COMPILE;
+    return set_value(parser->flags, flag, info->name, attached, error);
+}
+
+static gboolean parse_long(Parser *parser, const char *word, GError **error)
+{
+    const char *equals = strchr(word, '=');
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    Flag flag = find_long(name, parser->allowed);
+    if (flag == FLAG_COUNT)
+        return fail_unknown(name, parser->allowed, error);
+    return take_value(parser, flag, equals != NULL ? equals + 1 : NULL, error);
+}
+
+static gboolean parse_short(Parser *parser, const char *word, GError **error)
+{
+    for (const char *letter = word + 1; *letter != '\0'; letter++) {
+        Flag flag = find_short(*letter, parser->allowed);
+        /* -arch=sm_75 and -lcublas are nvcc's flags, not -a and -l with a value attached. */
+        gboolean is_nvcc_flag = text_matches(word, "\\A-(?!l(ncu|nsys)\\z)[acl][a-z]");
+        if (flag == FLAG_COUNT || is_nvcc_flag)
+            return fail_unknown(word, parser->allowed, error);
+        if (table[flag].value != NULL)
+            return take_value(parser, flag,
+                              letter[1] != '\0' ? letter + 1 + (letter[1] == '=') : NULL, error);
+        take_value(parser, flag, NULL, NULL);
+    }
+    return TRUE;
+}
+
+gboolean flags_parse(Flags *flags, char *const *words, FlagSet allowed, GPtrArray *operands,
+                     GError **error)
+{
+    Parser parser = {flags, words, allowed | FLAG_BIT(FLAG_HELP)};
+    while (*parser.rest != NULL) {
+        const char *word = *parser.rest++;
+        if (word[0] == '-' && word[1] != '\0') {
+            if (!(word[1] == '-' ? parse_long : parse_short)(&parser, word, error))
+                return FALSE;
+        } else if (operands != NULL) {
+            words_add(operands, word);
+        } else {
+            return fail(error, ERROR_USAGE,
+                        "\"%s\" is not a flag. Code starts on the line below the magic, and a "
+                        "value with spaces needs quotes.",
+                        word);
+        }
+    }
+    return TRUE;
+}
+
+void flags_inherit(Flags *flags, const Flags *defaults)
+{
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (flags->values[flag] == NULL && (RUN_FLAGS & FLAG_BIT(flag)))
+            flags->values[flag] = g_strdup(defaults->values[flag]);
+}
+
+gboolean flags_inherit_variables(Flags *flags, char *const *env, GError **error)
+{
+    for (Flag flag = 0; RUN_FLAGS & FLAG_BIT(flag); flag++) {
+        g_autofree char *name = g_strdelimit(g_ascii_strup(table[flag].name + 2, -1), "-", '_');
+        g_autofree char *variable = g_strconcat("CUCELL_", name, NULL);
+        const char *value = env_get(env, variable);
+        if (flags->values[flag] == NULL && value != NULL &&
+            !set_value(flags, flag, variable, value, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean flag_is_on(const Flags *flags, Flag flag)
+{
+    return g_strcmp0(flags->values[flag], "true") == 0;
+}
+
+const char *flag_text(const Flags *flags, Flag flag)
+{
+    const char *value = flags->values[flag];
+    return value != NULL && !text_is_blank(value) ? value : NULL;
+}
+
+char *flags_format(const Flags *flags)
+{
+    g_autoptr(GPtrArray) words = words_new();
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        if (table[flag].value == NULL ? flag_is_on(flags, flag) : flags->values[flag] != NULL)
+            words_add_all(words, WORDS((char *)table[flag].name,
+                                       table[flag].value != NULL ? flags->values[flag] : NULL));
+    }
+    return words_quote(words_argv(words));
+}
+
+char *flags_help(FlagSet flags)
+{
+    GString *help = g_string_new(NULL);
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const FlagInfo *info = &table[flag];
+        if (!(flags & FLAG_BIT(flag)))
+            continue;
+        char letter[] = {'-', info->letter, ',', '\0'};
+        g_autofree char *usage = g_strjoin(" ", info->name, info->value, NULL);
+        g_string_append_printf(help, "  %-3s %-24s %s", info->letter != 0 ? letter : "", usage,
+                               info->help);
+        if (info->choices != NULL)
+            g_string_append_printf(help, " (%s)", info->choices);
+        g_string_append_c(help, '\n');
+    }
+    return g_string_free(help, FALSE);
+}
+
+GStrv compiler_args_split(const char *text, GError **error)
+{
+    g_auto(GStrv) typed =
+        text_match_all(text != NULL ? text : "", "((?:'[^']*'|\"[^\"]*\"|\\\\.|\\S)++)");
+    g_autoptr(GPtrArray) words = words_new();
+    for (char **word = typed; *word != NULL; word++) {
+        char *plain =
+            g_str_has_prefix(*word, "-D") ? g_strdup(*word) : g_shell_unquote(*word, NULL);
+        if (plain == NULL) {
+            fail(error, ERROR_USAGE, "A quote is not closed in the compiler's flags: %s", text);
+            return NULL;
+        }
+        words_take(words, plain);
+    }
+    return words_finish(g_steal_pointer(&words));
+}

@@ -1,0 +1,22 @@
+/* Tells code from comments and literals. This is all the C++ that cucell reads by itself. */
+#pragma once
+
+#include <glib.h>
+
+/* `text` with spaces in place of comments and of the insides of literals. Offsets and line numbers
+ * stay as they are. */
+char *lexer_code_only(const char *text);
+
+/* Turns no-break and other unusual spaces outside literals into plain ones. */
+char *lexer_plain_spaces(const char *text);
+
+gboolean lexer_is_directive(const char *line);
+
+/* The directives that open `text`, up to the last #include among them, without comments or blank
+ * lines. `*length` is how much of `text` they stand for. */
+char *lexer_head(const char *text, gsize *length);
+
+/* How many brackets, comments and raw strings are still open. Negative after a stray closer. */
+int lexer_open_count(const char *text);
+
+int line_number_at(const char *text, gsize offset);

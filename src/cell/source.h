@@ -1,0 +1,35 @@
+/* One file of a program, as it goes to the compiler. */
+#pragma once
+
+#include "base/hash.h"
+
+/* What compilers and __FILE__ call a cell. It holds no count, so that a rerun hits the cache. */
+#define CELL_FILE_NAME "cell.cu"
+
+typedef struct {
+    char *name;   /* in __FILE__ and in compilers' messages */
+    char *folder; /* where its quoted includes are looked for */
+    char *text;
+    int first_line;
+    gboolean is_cell;
+} Source;
+
+Source *source_new(const char *name, const char *folder, const char *text, int first_line);
+/* `name` is how the user would call the file at the absolute `path`. */
+Source *source_read(const char *path, const char *name, GError **error);
+void source_free(Source *source);
+GPtrArray *sources_new(void);
+
+/* The text of a source file, without a byte-order mark and with \n line ends. */
+char *source_file_read(const char *path, GError **error);
+
+/* ".cu", ".cpp" or ".c" for a file that is compiled, else NULL. */
+const char *source_language(const char *name);
+gboolean source_is_header(const char *name);
+
+/* The text from `offset` on, below a #line directive that gives it its own name and numbers. */
+char *source_text_from(const Source *source, gsize offset);
+
+/* A hash of the includes, device declarations, launches and libraries in use. Most edits keep it.
+ */
+Hash source_outline(const Source *source);

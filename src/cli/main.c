@@ -1,0 +1,85 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "build/cache.h"
+#include "cli/install.h"
+#include "cli/run.h"
+#include "cli/terminal.h"
+#include "engine/doctor.h"
+#include "kernel/kernel.h"
+
+static int G_GNUC_PRINTF(1, 2) usage_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autoptr(GError) error = g_error_new_valist(CUCELL_ERROR, ERROR_USAGE, format, arguments);
+    va_end(arguments);
+    return terminal_fail(error);
+}
+
+static int doctor_main(int argc, char **argv)
+{
+    if (argc > 1)
+        return usage_error("cucell %s takes no arguments.", argv[0]);
+    g_autoptr(GString) report = g_string_new(NULL);
+    gboolean is_usable = doctor_examine(report);
+    terminal_print(STDOUT_FILENO, report->str);
+    return is_usable ? 0 : 1;
+}
+
+static int cache_main(int argc, char **argv)
+{
+    if (argc > 2 || (argc == 2 && !g_str_equal(argv[1], "clear")))
+        return usage_error("Write \"cucell cache\" or \"cucell cache clear\".");
+    g_autoptr(GError) error = NULL;
+    g_auto(GStrv) env = g_get_environ();
+    Settings settings;
+    g_autofree char *cache =
+        settings_read(env, &settings, &error) ? cache_open(&settings, env, &error) : NULL;
+    if (cache == NULL)
+        return terminal_fail(error);
+    if (argc == 2)
+        cache_clear(cache);
+    CacheStats stats = cache_stats(cache);
+    g_autofree char *size = text_bytes((double)stats.bytes);
+    g_autofree char *limit = text_bytes((double)settings.cache_size);
+    gint64 builds = stats.hits + stats.misses;
+    g_print(
+        "Folder    %s\nSize      %s of %s, in %ld files\nHit rate  %.0f%% (%ld of %ld builds)\n",
+        cache, size, limit, stats.files,
+        builds > 0 ? 100.0 * (double)stats.hits / (double)builds : 0, stats.hits, builds);
+    return 0;
+}
+
+static const struct {
+    const char *name, *usage, *help;
+    int (*main)(int argc, char **argv);
+} commands[] = {
+    {"run", "FILE.cu [FLAGS]", "build and run a file", run_main},
+    {"doctor", "", "check the toolkit, the driver and the GPUs", doctor_main},
+    {"cache", "[clear]", "show or empty the build cache", cache_main},
+    {"install", "[OPTIONS]", "register the kernel with Jupyter", install_main},
+    {"uninstall", "[OPTIONS]", "remove that registration", uninstall_main},
+    {"kernel", "-f FILE", "serve a Jupyter connection file", kernel_main},
+};
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "--help";
+    if (g_str_equal(name, "--version")) {
+        g_print("cucell %s\n", CUCELL_VERSION);
+        return 0;
+    }
+    gboolean wants_help = words_contain(WORDS("--help", "-h", "help"), name);
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (wants_help)
+            g_print("cucell %-9s %-16s %s\n", commands[i].name, commands[i].usage,
+                    commands[i].help);
+        else if (g_str_equal(name, commands[i].name))
+            return commands[i].main(argc - 1, argv + 1);
+    }
+    return wants_help
+               ? 0
+               : usage_error("Unknown command \"%s\". cucell --help lists the commands.", name);
+}

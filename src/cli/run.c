@@ -1,0 +1,81 @@
+#include "cli/run.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cell/flags.h"
+#include "cell/source.h"
+#include "cli/terminal.h"
+
+static gpointer await_signal(gpointer cancel)
+{
+    sigset_t signals;
+    pthread_sigmask(SIG_BLOCK, NULL, &signals);
+    int received = 0;
+    sigwait(&signals, &received);
+    cancel_request(cancel);
+    return NULL;
+}
+
+/* The token lasts as long as the process, since the thread may use it at any time. */
+static Cancel *cancel_on_signals(void)
+{
+    static Cancel *cancel;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+    cancel = cancel_new(NULL);
+    g_thread_unref(g_thread_new("signals", await_signal, cancel));
+    return cancel;
+}
+
+static int execute(const char *file, const char *code, const Flags *flags)
+{
+    g_autoptr(GError) error = NULL;
+    Request request = {.code = code,
+                       .cancel = cancel_on_signals(),
+                       .file = file,
+                       .flags = flags,
+                       .allow_input = TRUE,
+                       .inherit_stdin = !isatty(STDIN_FILENO)};
+    g_autoptr(Engine) engine = engine_new();
+    Terminal terminal = terminal_new(engine, request.cancel);
+    engine_execute(engine, &request, terminal_sink(&terminal), &error);
+    terminal_finish(&terminal);
+    if ((errno = terminal.output_error) != 0) {
+        g_clear_error(&error);
+        fail_errno(&error, "Cannot write the program's output");
+    }
+    return error != NULL ? terminal_fail(error) : 0;
+}
+
+int run_main(int argc, char **argv)
+{
+    (void)argc;
+    g_autoptr(GError) error = NULL;
+    g_auto(Flags) flags = {0};
+    g_autoptr(GPtrArray) files = words_new();
+    if (!flags_parse(&flags, argv + 1, RUN_FLAGS, files, &error))
+        return terminal_fail(error);
+    if (flag_is_on(&flags, FLAG_HELP)) {
+        g_autofree char *help = flags_help(RUN_FLAGS);
+        g_print("cucell run FILE.cu [FLAGS]\n\nBuilds and runs a file as a notebook would a "
+                "cell.\n\n%s",
+                help);
+        return 0;
+    }
+    if (files->len != 1)
+        fail(&error, ERROR_USAGE,
+             "cucell run takes one file. Name more sources with -c, and the program's arguments "
+             "with --args.");
+    g_autofree char *code = error == NULL ? source_file_read(files->pdata[0], &error) : NULL;
+    return code != NULL ? execute(files->pdata[0], code, &flags) : terminal_fail(error);
+}

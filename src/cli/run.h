@@ -1,0 +1,4 @@
+/* `cucell run`. */
+#pragma once
+
+int run_main(int argc, char **argv);

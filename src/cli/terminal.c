@@ -1,0 +1,100 @@
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/text.h"
+
+enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+
+static gboolean write_all(int fd, const char *bytes, gsize size)
+{
+    for (gssize written = 0; size > 0; bytes += written, size -= (gsize)written)
+        if ((written = TEMP_FAILURE_RETRY(write(fd, bytes, size))) <= 0)
+            return FALSE;
+    return TRUE;
+}
+
+void terminal_print(int fd, const char *text)
+{
+    g_autofree char *shown =
+        isatty(fd) && g_getenv("NO_COLOR") == NULL ? g_strdup(text) : text_uncoloured(text);
+    g_autofree char *line = g_strconcat(g_strchomp(shown), "\n", NULL);
+    write_all(fd, line, strlen(line));
+}
+
+int terminal_fail(const GError *error)
+{
+    g_autofree char *text =
+        g_strdup_printf(ANSI_RED "%s" ANSI_RESET ": %s", error_name(error), error->message);
+    terminal_print(STDERR_FILENO, text);
+    return g_error_matches(error, CUCELL_ERROR, ERROR_INTERRUPT) ? EXIT_INTERRUPTED
+           : g_error_matches(error, CUCELL_ERROR, ERROR_USAGE)   ? EXIT_USAGE
+                                                                 : 1;
+}
+
+Terminal terminal_new(Engine *engine, Cancel *cancel)
+{
+    return (Terminal){engine, cancel,
+                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), words_new(),
+                      FALSE};
+}
+
+/* Text cannot be taken back, so of a display's updates only the last is printed, at the end. */
+static void show(Terminal *terminal, const Display *display)
+{
+    if (display->is_status) {
+        g_autofree char *line = g_strconcat("\r\033[K", display->text, NULL);
+        if (isatty(STDERR_FILENO))
+            write_all(STDERR_FILENO, line, strlen(line));
+    } else if (!display->is_update) {
+        terminal_print(STDERR_FILENO, display->text);
+    } else if (g_hash_table_insert(terminal->replaceable, g_strdup(display->id),
+                                   g_strdup(display->text))) {
+        words_add(terminal->order, display->id);
+    }
+}
+
+/* The program is in a process group of its own, which may not read the terminal itself. */
+static void pass_line(const Terminal *terminal)
+{
+    char line[4096] = "";
+    gssize size = cancel_wait_readable(terminal->cancel, STDIN_FILENO, WAIT_FOREVER)
+                      ? read(STDIN_FILENO, line, sizeof line - 1)
+                      : 0;
+    if (size > 0 && line[size - 1] == '\n')
+        line[size - 1] = '\0';
+    engine_send_input(terminal->engine, size > 0 ? line : NULL);
+}
+
+static void receive(const Event *event, gpointer data)
+{
+    Terminal *terminal = data;
+    if (event->type == EVENT_DISPLAY) {
+        show(terminal, event->display);
+    } else if (event->type == EVENT_INPUT_WANTED) {
+        pass_line(terminal);
+    } else if (!write_all(event->type == EVENT_STDOUT ? STDOUT_FILENO : STDERR_FILENO, event->bytes,
+                          event->size) &&
+               event->type == EVENT_STDOUT) {
+        terminal->output_error = errno;
+        cancel_request(terminal->cancel);
+    }
+}
+
+EventSink terminal_sink(Terminal *terminal)
+{
+    return (EventSink){receive, terminal};
+}
+
+void terminal_finish(Terminal *terminal)
+{
+    for (guint i = 0; i < terminal->order->len; i++)
+        terminal_print(STDERR_FILENO,
+                       g_hash_table_lookup(terminal->replaceable, terminal->order->pdata[i]));
+    g_hash_table_unref(terminal->replaceable);
+    g_ptr_array_unref(terminal->order);
+}

@@ -1,0 +1,22 @@
+/* Shows the engine's events in a terminal. Only the program's stdout goes to stdout. */
+#pragma once
+
+#include "cucell/engine.h"
+
+typedef struct {
+    Engine *engine;
+    Cancel *cancel;
+    GHashTable *replaceable; /* id -> the latest text of a display that may yet be updated */
+    GPtrArray *order;
+    int output_error; /* the errno that stopped the program's stdout, or 0 */
+} Terminal;
+
+Terminal terminal_new(Engine *engine, Cancel *cancel);
+EventSink terminal_sink(Terminal *terminal);
+/* Prints the last state of each display that was updated, and frees. */
+void terminal_finish(Terminal *terminal);
+
+/* With its colours only when `fd` is a terminal. */
+void terminal_print(int fd, const char *text);
+/* Returns the exit status for the error. */
+int terminal_fail(const GError *error);

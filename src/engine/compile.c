@@ -1,0 +1,138 @@
+#include "engine/compile.h"
+
+#include <sys/eventfd.h>
+
+#include "base/emit.h"
+#include "base/error.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "report/diagnostics.h"
+#include "report/resources.h"
+#include "toolchain/locate.h"
+
+enum { TICK_MS = 100 };
+
+typedef struct {
+    Program *program;
+    BuildRequest request;
+    int done;
+    GError *error;
+} Work;
+
+static gpointer build(gpointer data)
+{
+    Work *work = data;
+    builder_build(work->program->execution->engine->builder, &work->request, &work->program->build,
+                  &work->error);
+    eventfd_write(work->done, 1);
+    return NULL;
+}
+
+/* The build has a thread of its own, so that this one can show its stage and keep its time. */
+static void build_watched(Work *work)
+{
+    const Execution *execution = work->program->execution;
+    g_autoptr(Cancel) cancel = work->request.cancel = cancel_new(execution->request->cancel);
+    g_auto(Fd) done = work->done = eventfd(0, EFD_CLOEXEC);
+    StatusLine status = status_line(execution->sink);
+    double limit = execution->settings.compile_timeout;
+    gboolean is_late = FALSE;
+    GThread *thread = g_thread_new("build", build, work);
+    while (!cancel_wait_readable(NULL, done, TICK_MS)) {
+        const char *stage = progress_stage(work->request.progress);
+        g_autofree char *activity =
+            g_strconcat("Building: ", stage != NULL ? stage : "waiting for the compiler", NULL);
+        status_line_update(&status, activity);
+        is_late |=
+            limit > 0 && (double)(g_get_monotonic_time() - status.began) > limit * G_USEC_PER_SEC;
+        if (is_late)
+            cancel_request(cancel);
+    }
+    g_thread_join(thread);
+    status_line_hide(&status);
+    if (is_late && work->error != NULL) {
+        g_clear_error(&work->error);
+        fail(&work->error, ERROR_LIMIT,
+             "The build was stopped after %g s, the limit set by CUCELL_COMPILE_TIMEOUT.", limit);
+    }
+}
+
+static void show_notes(const Program *program)
+{
+    const Execution *execution = program->execution;
+    g_autofree char *notes = g_strjoinv("\n", words_argv(program->build.notes));
+    if (*notes != '\0')
+        emit_note(execution->sink, "%s", notes);
+    g_autofree char *cudart = locate_library("cudart", program->build.toolkit.library_dirs);
+    if (cudart == NULL)
+        emit_note(execution->sink,
+                  "This toolkit has no libcudart.so, so cucell cannot watch for CUDA errors.");
+}
+
+static void mention_left_out(const Program *program, GString *report)
+{
+    for (guint i = 0; i < program->left_out->len; i++) {
+        g_autofree char *name =
+            path_shown_from(program->left_out->pdata[i], program->execution->cwd);
+        g_string_append_printf(report,
+                               "%s was left out, since an earlier kernel saved it. To use it, run "
+                               "the cell that saves it.\n",
+                               name);
+    }
+}
+
+static gboolean fail_to_compile(const Program *program, CompileReport *report, GError **error)
+{
+    Places places = program_places(program);
+    g_autoptr(GString) mistake = g_string_new(NULL);
+    const char *summary = diagnose_mistake(mistake, &places);
+    if (summary != NULL)
+        return fail(error, ERROR_COMPILE, "%s\n%s", summary, g_strchomp(mistake->str));
+    mention_left_out(program, report->errors);
+    g_autofree char *count = report->error_count > 0
+                                 ? g_strdup_printf(": %d error%s", report->error_count,
+                                                   text_plural((guint64)report->error_count))
+                                 : g_strdup("");
+    return fail(error, ERROR_COMPILE, "The code did not compile%s.\n%s%s", count,
+                report->errors->str, g_strchomp(report->others->str));
+}
+
+static gboolean report_build(const Program *program, GError *failure, GError **error)
+{
+    if (failure != NULL && !g_error_matches(failure, CUCELL_ERROR, ERROR_COMPILE)) {
+        g_propagate_error(error, g_error_copy(failure));
+        return FALSE;
+    }
+    Places places = program_places(program);
+    const char *log = program->build.log->str;
+    g_autofree char *messages =
+        flag_is_on(&program->flags, FLAG_RESOURCES) ? resources_remove_from(log) : g_strdup(log);
+    g_autoptr(GPtrArray) diagnostics = diagnostics_parse(messages);
+    g_auto(CompileReport) report = diagnostics_report(diagnostics, &places);
+    if (failure != NULL)
+        return fail_to_compile(program, &report, error);
+    if (report.errors->len + report.others->len > 0)
+        emit_note(program->execution->sink, "%s%s", report.errors->str, report.others->str);
+    show_notes(program);
+    return TRUE;
+}
+
+gboolean program_compile(Program *program, GError **error)
+{
+    const Execution *execution = program->execution;
+    Work work = {program, .error = NULL};
+    g_autoptr(GPtrArray) architectures = words_new();
+    if (!program_build_request(program, &work.request, architectures, error))
+        return FALSE;
+    g_autoptr(Progress) progress = work.request.progress = progress_new();
+    build_watched(&work);
+    g_autoptr(GError) failure = work.error;
+    if (program->build.toolkit.include_dir != NULL)
+        engine_remember(execution->engine, &execution->engine->toolkit_include,
+                        program->build.toolkit.include_dir);
+    if (flag_is_on(&program->flags, FLAG_VERBOSE) && program->build.command != NULL) {
+        g_autofree char *steps = progress_report(progress);
+        emit_note(execution->sink, "%s\n%s", program->build.command, steps);
+    }
+    return report_build(program, failure, error);
+}

@@ -1,0 +1,145 @@
+#include "engine/doctor.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "build/cache.h"
+#include "engine/compile.h"
+#include "engine/machines.h"
+#include "engine/tools.h"
+#include "toolchain/locate.h"
+
+static void G_GNUC_PRINTF(3, 4) add_row(GString *report, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *value = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *indented = text_replace(g_strchomp(value), "\n", "\n                   ");
+    g_string_append_printf(report, "%-18s %s\n", label, indented);
+}
+
+static void ignore_event(const Event *event, gpointer data)
+{
+    (void)event, (void)data;
+}
+
+static const char *build_advice(const char *message)
+{
+    if (text_matches(message, "unsupported (GNU|clang) version"))
+        return "Install a g++ that this toolkit supports, and set NVCC_CCBIN to it.";
+    if (text_matches(message, "(gcc|g\\+\\+|cc1plus)\\W.*No such file|preprocess host compiler"))
+        return "Install a C++ compiler, such as with: sudo apt-get install g++";
+    if (text_matches(message, "failed to map segment|Permission denied"))
+        return "Programs cannot run from the temporary folder. Set TMPDIR to one that is not "
+               "mounted noexec.";
+    if (text_matches(message, "\\.h: No such file|nv/target"))
+        return "The toolkit lacks headers. With pip, run: pip install \"cuda-toolkit[nvcc,cccl]\"";
+    return "Check the toolkit's installation, or set CUCELL_NVCC to another.";
+}
+
+static void describe_toolkit(GString *report, const Program *program)
+{
+    const Toolkit *toolkit = &program->build.toolkit;
+    if (toolkit->version != 0)
+        add_row(report, "Toolkit", "CUDA %d.%d", toolkit->version / 1000,
+                toolkit->version % 1000 / 10);
+    if (toolkit->host_compiler == NULL)
+        return;
+    g_autofree char *about =
+        process_capture((ProcessSpec){WORDS(toolkit->host_compiler, "--version"),
+                                      program->execution->env, .cwd = "/"},
+                        NULL, NULL);
+    add_row(report, "Host compiler", "%s",
+            about != NULL ? g_strdelimit(about, "\n", '\0') : toolkit->host_compiler);
+}
+
+static gboolean examine_build(GString *report, Program *program, const Command *command)
+{
+    const Execution *execution = program->execution;
+    g_autoptr(GError) error = NULL;
+    const char *origin = NULL;
+    g_autofree char *nvcc = locate_nvcc(&execution->settings, execution->env, &origin, &error);
+    if (nvcc == NULL) {
+        add_row(report, "Problem", "%s", error->message);
+        return FALSE;
+    }
+    add_row(report, "nvcc", "%s (from %s)", nvcc, origin);
+    gboolean works = program_gather(program, command, &error) && program_compile(program, &error) &&
+                     program_run(program, &error);
+    describe_toolkit(report, program);
+    if (works)
+        add_row(report, "Test program", "built and ran");
+    else
+        add_row(report, "Problem", "A test program failed. %s\n%s", error->message,
+                build_advice(error->message));
+    for (char **tool = WORDS("compute-sanitizer", "ncu", "nsys", "nvdisasm"); *tool != NULL;
+         tool++) {
+        g_autoptr(GError) missing = NULL;
+        g_autofree char *path = locate_tool(*tool, nvcc, execution->env, &missing);
+        add_row(report, *tool, "%s",
+                path != NULL ? path : g_strdelimit(missing->message, "\n", ' '));
+    }
+    return works;
+}
+
+static void examine_gpus(GString *report, const Program *program)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Machine) machine = machine_find(program->execution, program->launcher, &error);
+    if (machine == NULL) {
+        add_row(report, "Problem", "%s", error->message);
+        return;
+    }
+    if (machine->driver_version != 0)
+        add_row(report, "Driver", "supports CUDA %d.%d", machine->driver_version / 1000,
+                machine->driver_version % 1000 / 10);
+    else
+        add_row(report, "Driver", "none");
+    for (guint i = 0; i < machine->gpus->len; i++) {
+        const Gpu *gpu = machine_gpu(machine, (int)i);
+        g_autofree char *memory = text_bytes((double)gpu->values[GPU_TOTAL_MEMORY]);
+        add_row(report, "GPU", "%u: %s, sm_%d, %s", i, gpu->name, gpu_architecture(gpu), memory);
+    }
+    const Toolkit *toolkit = &program->build.toolkit;
+    g_autofree char *problem =
+        machine_problem(machine, toolkit->version,
+                        toolkit->architectures != NULL ? toolkit->architectures : WORDS(NULL),
+                        program->execution->env);
+    if (problem != NULL)
+        add_row(report, "Problem", "%s\nCells still compile, and their host code runs.", problem);
+}
+
+static void examine_cache(GString *report, const Execution *execution)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *cache = cache_open(&execution->settings, execution->env, &error);
+    if (cache != NULL)
+        add_row(report, "Cache", "%s", cache);
+    else
+        add_row(report, "Problem",
+                "%s\nSet CUCELL_CACHE_DIR to a folder of your own. Until then each kernel starts "
+                "with an empty cache.",
+                error->message);
+}
+
+gboolean doctor_examine(GString *report)
+{
+    g_autoptr(Engine) engine = engine_new();
+    g_autoptr(Cancel) cancel = cancel_new(NULL);
+    Request request = {.code = "__global__ void kernel() {}\nint main() {}", .cancel = cancel};
+    g_autoptr(GPtrArray) commands = cell_parse(request.code, 1, NULL);
+    const Command *command = commands->pdata[0];
+    g_autoptr(GError) error = NULL;
+    g_auto(Execution) execution = {0};
+    g_auto(Program) program = {0};
+    add_row(report, "cucell", "%s", CUCELL_VERSION);
+    if (!execution_open(&execution, engine, &request, (EventSink){ignore_event, NULL}, &error) ||
+        !program_resolve_flags(&program, &execution, &command->flags, &error)) {
+        add_row(report, "Problem", "%s", error->message);
+        return FALSE;
+    }
+    gboolean builds = examine_build(report, &program, command);
+    examine_gpus(report, &program);
+    examine_cache(report, &execution);
+    return builds;
+}

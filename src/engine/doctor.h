@@ -1,0 +1,7 @@
+/* Checks the set-up by using it. */
+#pragma once
+
+#include <glib.h>
+
+/* Appends what was found, and each problem with its fix. FALSE when cells could not be built. */
+gboolean doctor_examine(GString *report);

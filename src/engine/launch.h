@@ -1,0 +1,40 @@
+/* Runs a built program, and judges how it went. */
+#pragma once
+
+#include "engine/program.h"
+#include "report/timeline.h"
+#include "run/run.h"
+
+/* A plain run of `argv` in the cell's folder, with its streams and its input. */
+RunSpec run_spec_for(const Execution *execution, char *const *argv);
+/* FALSE when the run was cut short, or a launcher never began it. */
+gboolean run_check_ending(const RunSpec *spec, const RunResult *result, GError **error);
+
+/* A sink that keeps stdout for itself, up to a bound. */
+typedef struct {
+    EventSink downstream;
+    GString *output;
+} Capture;
+
+Capture capture_new(EventSink downstream);
+EventSink capture_sink(Capture *capture);
+void capture_clear(Capture *capture);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Capture, capture_clear)
+
+/* The name by which a tool's arguments refer to the file that it should write its findings to. */
+#define TOOL_LOG "<tool log>"
+
+typedef struct {
+    char *const *tool;  /* a profiler or sanitizer to run it under; may be NULL */
+    Timeline *timeline; /* gets the GPU's activity; may be NULL */
+    gboolean is_repeat; /* shows nothing but a failure, and asks for no input */
+    gboolean is_quiet;  /* hides stdout */
+
+    /* Results. */
+    double seconds;
+    char *tool_log; /* the caller frees it */
+} Launch;
+
+gboolean program_launch(Program *program, Launch *launch, GError **error);
+/* Starts making the GPU context, if the program will be able to use it. */
+void program_warm_up(const Program *program);

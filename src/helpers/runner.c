@@ -1,0 +1,101 @@
+#include "helpers/runner.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/packet.h"
+#include "helpers/driver.h"
+
+enum { CHECK_MEMORY_MS = 2000, HIDDEN_FD = 200, CANNOT_LOAD = 127 };
+
+static int report_fd = -1;
+static pid_t own_pid;
+
+static void report_exit(int code, void *unused)
+{
+    (void)unused;
+    int32_t status = code & 0xff;
+    if (report_fd >= 0 && getpid() == own_pid) {
+        (void)fflush(NULL);
+        packet_send(report_fd, &status, sizeof status, NULL, 0);
+    }
+}
+
+/* Registered before libc's own handlers, so it runs after them and after every destructor. */
+static void watch_exit(void)
+{
+    on_exit(report_exit, NULL);
+}
+__attribute__((section(".preinit_array"), used)) static void (*const preinit)(void) = watch_exit;
+
+/* On a thread of its own, which has its own heap and stack. Programs that read memory before
+ * writing it then find it as clean as in a new process. */
+static void *keep_context(void *unused)
+{
+    (void)unused;
+    bool held = driver_hold_context();
+    while (held && (held = driver_keep_context_if_roomy()) &&
+           poll(&(struct pollfd){RUNNER_FD, POLLIN, 0}, 1, CHECK_MEMORY_MS) == 0)
+        ;
+    return NULL;
+}
+
+static int run_program(const char *path, int argc, char **argv)
+{
+    program_invocation_name = program_invocation_short_name = argv[0];
+    prctl(PR_SET_NAME, argv[0]);
+    errno = 0;
+    void *program = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    int (*program_main)(int, char **, char **) =
+        program != NULL ? (int (*)(int, char **, char **))dlsym(program, "main") : NULL;
+    if (program_main == NULL) {
+        (void)fprintf(stderr, "error while loading shared libraries: %s\n", dlerror());
+        return CANNOT_LOAD;
+    }
+    return program_main(argc, argv, environ);
+}
+
+static int serve(void)
+{
+    static char order[RUNNER_MAX_ORDER];
+    static char *words[RUNNER_MAX_ORDER + 1];
+    int streams[3];
+    size_t size = packet_receive(RUNNER_FD, order, sizeof order, streams, 3);
+    if (size == 0)
+        _exit(0);
+    int count = packet_words(order, size, words);
+    for (int fd = 0; fd < 3; fd++) {
+        dup2(streams[fd], fd);
+        close(streams[fd]);
+    }
+    report_fd = fcntl(RUNNER_FD, F_DUPFD_CLOEXEC, HIDDEN_FD);
+    own_pid = getpid();
+    close(RUNNER_FD);
+    return count < 2 ? CANNOT_LOAD : run_program(words[0], count - 1, words + 1);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        return 2;
+    if (strncmp(argv[1], "gpus", 4) == 0) {
+        driver_print_report(strcmp(argv[1], "gpus-and-memory") == 0);
+        (void)fflush(stdout);
+        _exit(0);
+    }
+    if (argc > 2)
+        dlopen(argv[2], RTLD_NOW);
+    pthread_t thread;
+    if (strcmp(argv[1], "warm") == 0 && pthread_create(&thread, NULL, keep_context, NULL) == 0)
+        pthread_join(thread, NULL);
+    return serve();
+}

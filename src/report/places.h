@@ -1,0 +1,38 @@
+/* Turns the file names and lines that tools report into those that the user sees. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    const GPtrArray *sources; /* of Source */
+    int execution_count;
+    const char *cwd;
+    const char *toolkit_include; /* may be NULL */
+} Places;
+
+typedef struct {
+    char *file; /* NULL for no place */
+    int line;
+    int column; /* in bytes from 1; 0 when unknown */
+} Place;
+
+/* Whether it is the user's code, and not a library's or generated. */
+gboolean place_is_users(const Places *places, const Place *place);
+/* "Cell In[3], line 9" or "util.cu, line 4". NULL for no place, or one in a generated file. */
+char *place_label(const Places *places, const Place *place);
+/* NULL when it cannot be read. */
+char *place_source_line(const Places *places, const Place *place);
+/* The first place in the sources' code that matches `regex`. Its file is borrowed. */
+Place place_find(const Places *places, const char *regex);
+
+/* `text` without the temporary folder and the names of generated files. */
+char *places_tidy(const char *text);
+
+typedef enum { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_NOTE } Severity;
+
+/* Appends "PLACE: error: MESSAGE" in colour, and below it the line of source. */
+void report_entry(GString *report, const Places *places, const Place *place, Severity severity,
+                  const char *message);
+void report_source(GString *report, const Places *places, const Place *place);
+/* Appends an indented line. */
+void report_detail(GString *report, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,41 @@
+/* Runs one program or shell command to its end, streaming its output and feeding its input. */
+#pragma once
+
+#include "cucell/events.h"
+#include "run/input.h"
+#include "run/runner.h"
+#include "runtime/frames.h"
+
+typedef struct {
+    char *const *argv;
+    const char *loadable; /* when set, this runs in a runner, and argv is only its arguments */
+    RunnerKind place;
+    Runners *runners;
+    const char *scratch;
+
+    int stdin_fd; /* -1 for none */
+    Input
+        *input; /* when there is no descriptor: asked for lines as they are needed. May be NULL. */
+    EventSink sink;
+    const char *marker; /* NULL when the output holds no frames */
+    void (*on_frame)(FrameType type, const char *payload, gsize size, gpointer data);
+    gpointer frame_data;
+    gboolean is_relayed; /* it runs at the far end of a launcher, below cucell-relay */
+
+    double timeout;      /* 0 for none */
+    gint64 memory_limit; /* 0 for none */
+    const Cancel *cancel;
+} RunSpec;
+
+typedef enum { RUN_ENDED, RUN_INTERRUPTED, RUN_TIMED_OUT, RUN_OVER_MEMORY } RunEnding;
+
+typedef struct {
+    RunEnding ending;
+    ExitStatus status;
+    gboolean has_started; /* false when a launcher never got to the program */
+    double seconds;
+    char stderr_tail[1024];
+} RunResult;
+
+/* FALSE only when it could not be started. */
+gboolean run_to_end(const RunSpec *spec, RunResult *result, GError **error);

@@ -1,0 +1,71 @@
+/* The program's latest CUDA allocations, freed ones too. After a fault the driver answers no more
+ * questions, and it never says where a block was made or freed. */
+#include <errno.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "runtime/runtime.h"
+
+enum { REMEMBERED = 1024 };
+
+static Pointee ring[REMEMBERED];
+static _Atomic uint64_t count;
+
+static void note_site(Stack *stack, const void *site)
+{
+    /* A stack costs more than an allocation from a pool, so long loops go without. */
+    if (count <= REMEMBERED)
+        stack_capture(stack);
+    else
+        stack_of_site(stack, site);
+}
+
+void allocation_add(MemoryKind kind, uintptr_t base, uint64_t size, const void *site)
+{
+    Pointee *entry = &ring[count++ % REMEMBERED];
+    entry->base = base;
+    entry->size = size;
+    entry->kind = kind;
+    entry->is_freed = false;
+    note_site(&entry->made, site);
+}
+
+/* Addresses are used again, so the newest block is the one that counts. */
+static Pointee *find(uintptr_t address)
+{
+    uint64_t end = count;
+    for (uint64_t age = 1; age <= end && age <= REMEMBERED; age++) {
+        Pointee *entry = &ring[(end - age) % REMEMBERED];
+        if (address - entry->base < entry->size)
+            return entry;
+    }
+    return NULL;
+}
+
+void allocation_free(uintptr_t base, const void *site)
+{
+    Pointee *entry = find(base);
+    if (entry != NULL) {
+        entry->is_freed = true;
+        note_site(&entry->freed, site);
+    }
+}
+
+/* A system call reports a bad address where a read would crash. Device memory is not readable. */
+static bool is_readable(uintptr_t address)
+{
+    return access((const char *)address, F_OK) == 0 || errno != EFAULT;
+}
+
+void pointee_describe(uintptr_t address, Pointee *pointee)
+{
+    const Pointee *entry = find(address);
+    if (entry != NULL)
+        *pointee = *entry;
+    else if (address < 4096)
+        *pointee = (Pointee){.kind = MEMORY_NULL};
+    else
+        *pointee = (Pointee){.kind = count <= REMEMBERED && is_readable(address) ? MEMORY_HOST
+                                                                                 : MEMORY_UNKNOWN};
+    pointee->address = address;
+}

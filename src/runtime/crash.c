@@ -1,0 +1,59 @@
+/* Notes where the program crashed, then lets the signal end it as it would have. */
+#include <signal.h>
+#include <ucontext.h>
+
+#include "runtime/runtime.h"
+
+static uintptr_t stack_pointer(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+#else
+    return (uintptr_t)context->uc_mcontext.sp;
+#endif
+}
+
+static uintptr_t stack_top;
+
+/* The fault lies beside the stack pointer, or in the huge frame between it and the main stack's
+ * top. */
+static bool is_stack_overflow(uintptr_t address, uintptr_t pointer)
+{
+    enum { SLACK = 64 * 1024, LIMIT = 1024 * 1024 };
+    bool in_huge_frame = address >= pointer && address < stack_top && stack_top - pointer > LIMIT &&
+                         stack_top - pointer < (uintptr_t)1 << 34;
+    return pointer - address < SLACK || address - pointer < 4096 || in_huge_frame;
+}
+
+static void record_crash(int signal, siginfo_t *info, void *context)
+{
+    Crash *crash = &journal->crash;
+    if (__atomic_exchange_n(&crash->signal, signal, __ATOMIC_RELAXED) == 0) {
+        uintptr_t address = (uintptr_t)info->si_addr;
+        crash->has_address = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 &&
+                             info->si_code != SI_KERNEL;
+        if (crash->has_address) {
+            pointee_describe(address, &crash->pointee);
+            crash->is_stack_overflow =
+                crash->pointee.size == 0 && is_stack_overflow(address, stack_pointer(context));
+        }
+        stack_capture(&crash->stack);
+    }
+    (void)raise(signal);
+}
+
+void crash_watch(void)
+{
+    static char spare_stack[128 * 1024];
+    stack_top = (uintptr_t)__builtin_frame_address(0);
+    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+    struct sigaction action = {.sa_sigaction = record_crash,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        /* A sanitizer that the program was built with has better things to say. */
+        struct sigaction present;
+        if (sigaction(signals[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+            sigaction(signals[i], &action, NULL);
+    }
+}

@@ -1,0 +1,196 @@
+/* Enters failed CUDA calls in the journal, each with the numbers that explain it. */
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/cuda.h"
+#include "runtime/cuda_errors.h"
+#include "runtime/runtime.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* CUDA keeps one last error for each thread. */
+static _Thread_local Incident *last_incident;
+
+static bool is_normal_answer(int error)
+{
+    return error == CUDA_NOT_READY || error == CUDA_UNLOADING || error == CUDA_PEER_ALREADY_ENABLED;
+}
+
+static Incident *find_kind(IncidentKind kind)
+{
+    for (Incident *incident = journal->incidents; incident < journal->incidents + MAX_INCIDENTS;
+         incident++)
+        if (incident->kind == kind)
+            return incident;
+    return NULL;
+}
+
+static IncidentKind classify(const Call *call, int error, bool is_launch)
+{
+    if (cuda_error_is_fault(error))
+        return INCIDENT_FAULT;
+    if (cuda_error_is_setup(error) || (is_launch && find_kind(INCIDENT_SETUP) != NULL))
+        return INCIDENT_SETUP;
+    return is_launch || call->import->role == ROLE_CONFIGURE ? INCIDENT_LAUNCH : INCIDENT_CALL;
+}
+
+/* A fault or a missing GPU fails every later call too, and is still one incident. */
+static Incident *find_same(IncidentKind kind, int error, const Stack *stack)
+{
+    for (Incident *incident = journal->incidents; incident < journal->incidents + MAX_INCIDENTS;
+         incident++) {
+        bool same_place = incident->stack.depth == stack->depth &&
+                          memcmp(incident->stack.offsets, stack->offsets,
+                                 stack->depth * sizeof *stack->offsets) == 0;
+        if (incident->kind == kind &&
+            (kind == INCIDENT_SETUP ||
+             (incident->error == error && (kind == INCIDENT_FAULT || same_place))))
+            return incident;
+    }
+    return NULL;
+}
+
+/* The head of cudaFuncAttributes, with room for any toolkit's tail. */
+typedef struct {
+    size_t static_shared, constant_bytes, local_bytes;
+    int max_threads, registers, ptx_version, binary_version, cache_mode, max_dynamic_shared;
+    int tail[64];
+} KernelAttributes;
+
+typedef struct {
+    const void *function;
+    int device;
+    LaunchLimits *limits;
+} LimitsQuery;
+
+static void *query_limits(void *data)
+{
+    const LimitsQuery *query = data;
+    LaunchLimits *limits = query->limits;
+    int (*attribute)(int *, int, int) =
+        (int (*)(int *, int, int))cuda_function("cudaDeviceGetAttribute");
+    const struct {
+        int32_t *value;
+        int attribute;
+    } wanted[] = {{&limits->threads_per_block, 1},
+                  {&limits->block[0], 2},
+                  {&limits->block[1], 3},
+                  {&limits->block[2], 4},
+                  {&limits->grid[0], 5},
+                  {&limits->grid[1], 6},
+                  {&limits->grid[2], 7},
+                  {&limits->shared_per_block, 8},
+                  {&limits->registers_per_block, 12},
+                  {&limits->shared_per_block_optin, 97}};
+    for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
+        attribute(wanted[i].value, wanted[i].attribute, query->device);
+    KernelAttributes kernel = {0};
+    if (query->function != NULL &&
+        ((int (*)(int))cuda_function("cudaSetDevice"))(query->device) == 0)
+        ((int (*)(KernelAttributes *, const void *))cuda_function("cudaFuncGetAttributes"))(
+            &kernel, query->function);
+    limits->kernel_threads = kernel.max_threads;
+    limits->kernel_registers = kernel.registers;
+    limits->kernel_static_shared = (int32_t)kernel.static_shared;
+    limits->kernel_dynamic_shared = kernel.max_dynamic_shared;
+    return NULL;
+}
+
+/* On a thread of its own, so that the program's last error stays what the launch made it. */
+static void add_limits(Incident *incident, const void *function)
+{
+    pthread_t thread;
+    LimitsQuery query = {function, current_device, &incident->limits};
+    if (pthread_create(&thread, NULL, query_limits, &query) == 0)
+        pthread_join(thread, NULL);
+}
+
+static void add_call_facts(Incident *incident, const Call *call)
+{
+    memcpy(incident->arguments, call->words, sizeof incident->arguments);
+    pointee_describe(call->words[0], &incident->pointees[0]);
+    pointee_describe(call->words[1], &incident->pointees[1]);
+    int (*memory_info)(uint64_t *, uint64_t *) =
+        (int (*)(uint64_t *, uint64_t *))driver_function("cuMemGetInfo_v2");
+    if (incident->error == CUDA_OUT_OF_MEMORY && memory_info != NULL)
+        memory_info(&incident->free_memory, &incident->total_memory);
+}
+
+static void copy_error_text(char *text, size_t size, const char *function, int error)
+{
+    (void)snprintf(text, size, "%s", ((const char *(*)(int))cuda_function(function))(error));
+}
+
+/* The list keeps room for a fault and a missing GPU, however many calls have failed. */
+static Incident *open_incident(IncidentKind kind, const Call *call, int error, const Stack *stack)
+{
+    uint32_t reserve = kind == INCIDENT_CALL ? MAX_INCIDENTS / 2 : kind == INCIDENT_LAUNCH ? 2 : 0;
+    if (journal->incident_count + reserve >= MAX_INCIDENTS)
+        return NULL;
+    uint32_t index = __atomic_fetch_add(&journal->incident_count, 1, __ATOMIC_RELAXED);
+    Incident *incident = &journal->incidents[index % MAX_INCIDENTS];
+    incident->error = error;
+    incident->device = current_device;
+    incident->stack = *stack;
+    (void)snprintf(incident->call, sizeof incident->call, "%s", call->import->name);
+    copy_error_text(incident->error_name, sizeof incident->error_name, "cudaGetErrorName", error);
+    copy_error_text(incident->error_text, sizeof incident->error_text, "cudaGetErrorString", error);
+    return incident;
+}
+
+static void add_facts(Incident *incident, IncidentKind kind, const Call *call,
+                      const LaunchFacts *launch, const void *function)
+{
+    if (kind == INCIDENT_FAULT)
+        launches_list_suspects(incident);
+    else if (launch != NULL)
+        incident->launches[incident->launch_count++] = *launch;
+    if (kind == INCIDENT_LAUNCH)
+        add_limits(incident, function);
+    if (kind == INCIDENT_CALL)
+        add_call_facts(incident, call);
+    incident->kind = kind;
+}
+
+static _Thread_local uint32_t *last_unlisted;
+
+void incident_record(const Call *call, int error, const LaunchFacts *launch, const void *function)
+{
+    if (is_normal_answer(error))
+        return;
+    Stack stack;
+    if (launch != NULL)
+        stack = launch->stack;
+    else
+        stack_capture(&stack);
+    pthread_mutex_lock(&lock);
+    IncidentKind kind = classify(call, error, launch != NULL);
+    Incident *incident = find_same(kind, error, &stack);
+    if (incident == NULL && (incident = open_incident(kind, call, error, &stack)) != NULL)
+        add_facts(incident, kind, call, launch, function);
+    last_incident = incident;
+    last_unlisted = incident != NULL        ? NULL
+                    : kind == INCIDENT_CALL ? &journal->unlisted_calls
+                                            : &journal->unlisted_launches;
+    if (incident == NULL) {
+        ++*last_unlisted;
+    } else {
+        incident->count++;
+        incident->is_fetched &= kind == INCIDENT_FAULT || kind == INCIDENT_SETUP;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void incident_fetch(const Call *call, int error)
+{
+    if (cuda_error_is_fault(error))
+        incident_record(call, error, NULL, NULL);
+    pthread_mutex_lock(&lock);
+    if (last_incident != NULL)
+        last_incident->is_fetched = true;
+    if (last_unlisted != NULL)
+        --*last_unlisted;
+    last_unlisted = NULL;
+    pthread_mutex_unlock(&lock);
+}

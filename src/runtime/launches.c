@@ -1,0 +1,279 @@
+/* The program's kernels, and the latest launch from each place in its code. A fault surfaces at
+ * some later call, and the launches that no successful wait has covered are its suspects. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/cuda.h"
+#include "runtime/runtime.h"
+
+enum {
+    MAX_KERNELS = 8192,
+    MAX_PLACES = 256,
+    MAX_PARAMETERS = 16,
+    /* A stack costs about as much as a launch, so a place's is taken only this many times. */
+    FRESH_STACKS = 64,
+};
+
+typedef struct {
+    const void *function, *handle;
+    const char *mangled;
+    int load_error;
+} Kernel;
+
+typedef struct {
+    uint32_t grid[3], block[3];
+    uint64_t shared_bytes;
+    const void *stream;
+} Configuration;
+
+typedef struct {
+    const void *site, *function;
+    char *name;
+    uint32_t pointer_parameters; /* a bit for each */
+    uint64_t launches;
+    Stack stack;
+
+    uint64_t number; /* of its latest launch, or 0 once that is known to have ended */
+    int device;
+    Configuration configuration;
+    Word arguments[MAX_PARAMETERS];
+} Place;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Kernel kernels[MAX_KERNELS];
+static size_t kernel_count;
+static Place places[MAX_PLACES];
+static size_t place_count;
+static _Atomic uint64_t latest;
+
+static _Thread_local const void *configured_site;
+static _Thread_local const Kernel *unloaded_kernel;
+static _Thread_local size_t last_place;
+
+void kernel_register(const void *function, const char *name)
+{
+    pthread_mutex_lock(&lock);
+    if (kernel_count < MAX_KERNELS)
+        kernels[kernel_count++] = (Kernel){function, NULL, name, 0};
+    pthread_mutex_unlock(&lock);
+}
+
+/* A kernel that failed to load is launched with a null handle. */
+static Kernel *find_kernel(const void *key)
+{
+    for (size_t i = 0; key != NULL && i < kernel_count; i++)
+        if (kernels[i].function == key || kernels[i].handle == key)
+            return &kernels[i];
+    return key == NULL ? (Kernel *)unloaded_kernel : NULL;
+}
+
+void kernel_alias(const void *function, const void *handle, int error)
+{
+    pthread_mutex_lock(&lock);
+    Kernel *kernel = find_kernel(function);
+    if (kernel != NULL) {
+        kernel->handle = handle;
+        kernel->load_error = error;
+    }
+    if (error != 0)
+        unloaded_kernel = kernel;
+    pthread_mutex_unlock(&lock);
+}
+
+void launch_configure(const void *site)
+{
+    configured_site = site;
+}
+
+static char *demangled(const char *name)
+{
+    static char *(*demangle)(const char *, char *, size_t *, int *);
+    if (demangle == NULL) {
+        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+        demangle = library != NULL ? (__typeof__(demangle))dlsym(library, "__cxa_demangle") : NULL;
+    }
+    char *readable =
+        demangle != NULL && strncmp(name, "_Z", 2) == 0 ? demangle(name, NULL, NULL, NULL) : NULL;
+    return readable != NULL ? readable : strdup(name);
+}
+
+/* Reads the parameter list, the last bracket of the name, from right to left. */
+static uint32_t find_pointer_parameters(const char *name)
+{
+    const char *end = name + strlen(name);
+    if (end == name || end[-1] != ')')
+        return 0;
+    uint64_t pointers = 0;
+    int depth = 0;
+    for (const char *at = end - 1; at > name; at--) {
+        if ((depth == 0 || (depth == 1 && *at == ',')))
+            pointers = pointers << 1 | (at[-1] == '*');
+        depth +=
+            (*at == ')' || *at == '>' || *at == '}') - (*at == '(' || *at == '<' || *at == '{');
+        if (depth == 0)
+            break;
+    }
+    return depth == 0 ? (uint32_t)pointers & ((1U << MAX_PARAMETERS) - 1) : 0;
+}
+
+static Place *find_place(const void *site, const void *function)
+{
+    size_t oldest = 0;
+    for (size_t i = 0; i < place_count; i++) {
+        size_t index = (last_place + i) % place_count;
+        if (places[index].site == site && places[index].function == function)
+            return &places[last_place = index];
+        oldest = places[index].number < places[oldest].number ? index : oldest;
+    }
+    Place *place = &places[last_place = place_count < MAX_PLACES ? place_count++ : oldest];
+    const Kernel *kernel = function != site ? find_kernel(function) : NULL;
+    free(place->name);
+    *place =
+        (Place){site, function, demangled(kernel != NULL ? kernel->mangled : ""), .launches = 0};
+    place->pointer_parameters = place->name != NULL ? find_pointer_parameters(place->name) : 0;
+    return place;
+}
+
+typedef struct {
+    const void *function; /* the call's site, for a graph */
+    Configuration configuration;
+    void *const *arguments;
+} Launch;
+
+/* A dim3 passed by value takes two words. cudaLaunchConfig_t begins like Configuration. */
+static Launch decode(const Call *call)
+{
+    const Word *w = call->words;
+    if (call->import->role == ROLE_LAUNCH_GRAPH)
+        return (Launch){call->site, {.stream = (void *)w[1]}, NULL};
+    if (call->import->role == ROLE_LAUNCH_EX)
+        return (Launch){(void *)w[1],
+                        w[0] != 0 ? *(Configuration *)w[0] : (Configuration){.stream = NULL},
+                        (void *const *)w[2]};
+    Launch launch = {
+        (void *)w[0], {.shared_bytes = w[6], .stream = (void *)w[7]}, (void *const *)w[5]};
+    memcpy(launch.configuration.grid, &w[1], sizeof launch.configuration.grid);
+    memcpy(launch.configuration.block, &w[3], sizeof launch.configuration.block);
+    return launch;
+}
+
+static void describe(const Place *place, const Configuration *configuration, LaunchFacts *facts)
+{
+    (void)snprintf(facts->kernel, sizeof facts->kernel, "%s",
+                   place->name != NULL ? place->name : "");
+    facts->stack = place->stack;
+    memcpy(facts->grid, configuration->grid, sizeof facts->grid);
+    memcpy(facts->block, configuration->block, sizeof facts->block);
+    facts->shared_bytes = configuration->shared_bytes;
+}
+
+/* Called with the lock, which it releases. */
+static void record_failure(const Call *call, int error, const Place *place, const Launch *launch)
+{
+    LaunchFacts facts = {.odd_argument = 0};
+    describe(place, &launch->configuration, &facts);
+    const Kernel *kernel = find_kernel(launch->function);
+    pthread_mutex_unlock(&lock);
+    bool is_loaded = kernel != NULL && kernel->load_error == 0;
+    incident_record(call, kernel != NULL && !is_loaded ? kernel->load_error : error, &facts,
+                    is_loaded ? kernel->function : NULL);
+}
+
+void launch_record(const Call *call, int error)
+{
+    const void *site = configured_site != NULL ? configured_site : call->site;
+    configured_site = NULL;
+    Launch launch = decode(call);
+    pthread_mutex_lock(&lock);
+    Place *place = find_place(site, launch.function);
+    if (place->launches++ < FRESH_STACKS)
+        stack_capture_from(&place->stack, site);
+    if (error != 0) {
+        record_failure(call, error, place, &launch);
+        return;
+    }
+    place->number = ++latest;
+    place->device = current_device;
+    place->configuration = launch.configuration;
+    for (uint32_t rest = launch.arguments != NULL ? place->pointer_parameters : 0; rest != 0;
+         rest &= rest - 1)
+        memcpy(&place->arguments[__builtin_ctz(rest)], launch.arguments[__builtin_ctz(rest)],
+               sizeof(Word));
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t launches_latest(void)
+{
+    return atomic_load_explicit(&latest, memory_order_relaxed);
+}
+
+void launches_settle(uint64_t last, const void *const *only_stream)
+{
+    pthread_mutex_lock(&lock);
+    for (Place *place = places; place < places + place_count; place++)
+        if (place->number <= last && place->device == current_device &&
+            (only_stream == NULL || place->configuration.stream == *only_stream))
+            place->number = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+int launches_pending_device(void)
+{
+    int device = -1;
+    pthread_mutex_lock(&lock);
+    for (Place *place = places; place < places + place_count && device != current_device; place++)
+        if (place->number != 0)
+            device = place->device;
+    pthread_mutex_unlock(&lock);
+    return device;
+}
+
+static bool reads_host_memory(void)
+{
+    enum { PAGEABLE_MEMORY_ACCESS = 88 };
+    int answer = 0;
+    int (*attribute)(int *, int, int) =
+        (int (*)(int *, int, int))driver_function("cuDeviceGetAttribute");
+    return attribute != NULL && attribute(&answer, PAGEABLE_MEMORY_ACCESS, current_device) == 0 &&
+           answer != 0;
+}
+
+/* A host or freed pointer is worse than a null one, which kernels often take on purpose. */
+static void find_odd_argument(const Place *place, LaunchFacts *facts)
+{
+    for (uint32_t rest = place->pointer_parameters; rest != 0; rest &= rest - 1) {
+        Pointee pointee;
+        pointee_describe(place->arguments[__builtin_ctz(rest)], &pointee);
+        bool is_wrong = pointee.is_freed || (pointee.kind == MEMORY_HOST && !reads_host_memory());
+        if (is_wrong || (pointee.kind == MEMORY_NULL && facts->odd_argument == 0)) {
+            facts->odd_argument = (uint32_t)__builtin_ctz(rest) + 1;
+            facts->odd_pointee = pointee;
+        }
+        if (is_wrong)
+            return;
+    }
+}
+
+void launches_list_suspects(Incident *incident)
+{
+    pthread_mutex_lock(&lock);
+    for (uint64_t before = UINT64_MAX;; incident->launch_count++) {
+        const Place *newest = NULL;
+        for (const Place *place = places; place < places + place_count; place++)
+            if (place->number != 0 && place->number < before &&
+                (newest == NULL || place->number > newest->number))
+                newest = place;
+        if (newest == NULL)
+            break;
+        before = newest->number;
+        if (incident->launch_count < MAX_SUSPECTS) {
+            describe(newest, &newest->configuration, &incident->launches[incident->launch_count]);
+            find_odd_argument(newest, &incident->launches[incident->launch_count]);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,95 @@
+/* The parts of the library that is linked into every program. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+#include "runtime/journal.h"
+
+extern Journal *journal;
+
+/* Sixteen words cover every CUDA runtime function's arguments, in registers and on the stack. */
+enum { CALL_WORDS = 16 };
+typedef uintptr_t Word;
+
+typedef enum {
+    ROLE_OTHER,
+    ROLE_REGISTER,
+    ROLE_GET_KERNEL,
+    ROLE_CONFIGURE,
+    ROLE_LAUNCH,
+    ROLE_LAUNCH_EX,
+    ROLE_LAUNCH_GRAPH,
+    ROLE_FETCH,
+    ROLE_PROBE,
+    ROLE_SET_DEVICE,
+    ROLE_RESET,
+    ROLE_SYNC_DEVICE,
+    ROLE_SYNC_STREAM,
+    ROLE_COPY,
+    ROLE_MALLOC,
+    ROLE_MALLOC_PITCH,
+    ROLE_MALLOC_MANAGED,
+    ROLE_MALLOC_PINNED,
+    ROLE_PIN,
+    ROLE_FREE,
+} Role;
+
+/* One CUDA function that the program calls. */
+typedef struct {
+    const char *name;
+    void *function;
+    Role role;
+} Import;
+
+typedef struct {
+    const Import *import;
+    const void *site;
+    Word words[CALL_WORDS];
+} Call;
+
+/* imports.c: sends the program's CUDA calls through watch_call(). */
+void imports_redirect(const struct dl_phdr_info *program);
+const ElfW(Dyn) * imports_find_entry(const struct dl_phdr_info *object, ElfW(Sxword) tag);
+const void *imports_table(const struct dl_phdr_info *object, ElfW(Sxword) tag);
+Word imports_call(const Call *call);
+
+/* watch.c */
+bool watch_role(const char *name, Role *role);
+Word watch_call(const Call *call);
+extern _Thread_local int current_device;
+
+/* incidents.c */
+void incident_record(const Call *call, int error, const LaunchFacts *launch, const void *function);
+void incident_fetch(const Call *call, int error);
+
+/* launches.c */
+void kernel_register(const void *function, const char *name);
+void kernel_alias(const void *function, const void *handle, int error);
+void launch_configure(const void *site);
+void launch_record(const Call *call, int error);
+/* Launches are numbered. Those up to `last` on this thread's device have ended without a fault. */
+uint64_t launches_latest(void);
+void launches_settle(uint64_t last, const void *const *only_stream);
+/* A device with launches that may still be running, or -1. */
+int launches_pending_device(void);
+void launches_list_suspects(Incident *incident);
+
+/* allocations.c */
+void allocation_add(MemoryKind kind, uintptr_t base, uint64_t size, const void *site);
+void allocation_free(uintptr_t base, const void *site);
+/* Safe in a signal handler. */
+void pointee_describe(uintptr_t address, Pointee *pointee);
+
+/* stack.c */
+void stack_locate_program(const struct dl_phdr_info *program);
+void stack_capture(Stack *stack);
+/* Starts at `site`, a return address in one of the functions now on the stack. */
+void stack_capture_from(Stack *stack, const void *site);
+void stack_of_site(Stack *stack, const void *site);
+
+/* crash.c */
+void crash_watch(void);
+
+/* frames.c */
+void frames_open(void);

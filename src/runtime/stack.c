@@ -1,0 +1,70 @@
+#include <unwind.h>
+
+#include "runtime/runtime.h"
+
+/* Deep enough to get through a library, and a bound in endless recursion. */
+enum { MAX_WALK = 256 };
+
+static uintptr_t load_address, code_start, code_end;
+
+void stack_locate_program(const struct dl_phdr_info *program)
+{
+    load_address = program->dlpi_addr;
+    for (const ElfW(Phdr) *segment = program->dlpi_phdr;
+         segment < program->dlpi_phdr + program->dlpi_phnum; segment++) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) != 0) {
+            code_start = code_start != 0 ? code_start : load_address + segment->p_vaddr;
+            code_end = load_address + segment->p_vaddr + segment->p_memsz;
+        }
+    }
+}
+
+static void push(Stack *stack, uintptr_t return_address)
+{
+    if (return_address > code_start && return_address <= code_end && stack->depth < STACK_DEPTH)
+        stack->offsets[stack->depth++] = (uint32_t)(return_address - load_address);
+}
+
+typedef struct {
+    Stack *stack;
+    int steps;
+    uintptr_t site;
+} Walk;
+
+static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
+{
+    Walk *walk = data;
+    int is_interrupted = 0;
+    uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted);
+    /* An interrupted frame is at its instruction, where the others are just past theirs. */
+    address += is_interrupted != 0;
+    if (walk->site >= _Unwind_GetRegionStart(context) && walk->site <= address) {
+        walk->stack->depth = 0;
+        address = walk->site;
+        walk->site = 0;
+    }
+    push(walk->stack, address);
+    return ++walk->steps < MAX_WALK && walk->stack->depth < STACK_DEPTH ? _URC_NO_REASON
+                                                                        : _URC_END_OF_STACK;
+}
+
+void stack_capture(Stack *stack)
+{
+    stack->depth = 0;
+    _Unwind_Backtrace(visit, &(Walk){stack, 0, 0});
+}
+
+void stack_of_site(Stack *stack, const void *site)
+{
+    stack->depth = 0;
+    push(stack, (uintptr_t)site);
+}
+
+void stack_capture_from(Stack *stack, const void *site)
+{
+    Walk walk = {stack, 0, (uintptr_t)site};
+    stack->depth = 0;
+    _Unwind_Backtrace(visit, &walk);
+    if (walk.site != 0)
+        stack_of_site(stack, site);
+}

@@ -1,0 +1,75 @@
+/* Runs before the program's own constructors, since the program depends on this library. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/activity.h"
+#include "runtime/cuda.h"
+#include "runtime/runtime.h"
+
+static Journal unread_journal;
+Journal *journal = &unread_journal;
+
+void *cuda_function(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name);
+}
+
+void *driver_function(const char *name)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    return driver != NULL ? dlsym(driver, name) : NULL;
+}
+
+static int find_program(struct dl_phdr_info *object, size_t size, void *program)
+{
+    (void)size;
+    const char *names = imports_table(object, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = imports_find_entry(object, DT_NEEDED);
+         entry != NULL && entry->d_tag == DT_NEEDED; entry++) {
+        if (strcmp(names + entry->d_un.d_val, "libcucell-runtime.so") == 0) {
+            *(struct dl_phdr_info *)program = *object;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static bool open_journal(const char *program_name)
+{
+    char path[PATH_MAX + sizeof JOURNAL_SUFFIX];
+    char executable[PATH_MAX] = "";
+    if (*program_name == '\0' && readlink("/proc/self/exe", executable, sizeof executable - 1) > 0)
+        program_name = executable;
+    (void)snprintf(path, sizeof path, "%s" JOURNAL_SUFFIX, program_name);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    void *mapped = mmap(NULL, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (mapped != MAP_FAILED)
+        journal = mapped;
+    return mapped != MAP_FAILED;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    int saved = errno;
+    /* On a pipe stdout would be held back, and lost in a crash. */
+    (void)setvbuf(stdout, NULL, _IONBF, 0);
+    struct dl_phdr_info program;
+    if (dl_iterate_phdr(find_program, &program) != 0 && open_journal(program.dlpi_name)) {
+        frames_open();
+        stack_locate_program(&program);
+        crash_watch();
+        imports_redirect(&program);
+        if (journal->cupti_path[0] != '\0')
+            activity_start(journal->cupti_path);
+    }
+    errno = saved;
+}

@@ -1,0 +1,43 @@
+/* The steps that `nvcc --dryrun` prints, sorted by what they do. Parsing only: no I/O. */
+#pragma once
+
+#include <glib.h>
+
+/* One virtual architecture's way from source to machine code. */
+typedef struct {
+    GStrv preprocess;
+    GStrv cicc;
+    GPtrArray *ptxas; /* of argv */
+} DeviceLane;
+
+typedef struct {
+    GStrv variables; /* NAME=VALUE, as nvcc sets them for its tools */
+    char *warnings;  /* what nvcc itself said */
+    int version;     /* 13000 for 13.0, as the driver counts; 0 when not shown */
+    char *top;       /* the toolkit's root */
+    char *include_dir;
+    GStrv library_dirs; /* without the stubs */
+    char *host_compiler;
+    /* When false there is a step that cucell does not know, and only plain nvcc may build. */
+    gboolean is_understood;
+    gboolean links;
+
+    /* A .cu file has all of these. A C or C++ file has only `compile`. */
+    GStrv preprocess;
+    GStrv cudafe;
+    GPtrArray *lanes; /* of DeviceLane */
+    GStrv fatbinary;
+    GStrv compile;
+
+    GPtrArray *device_link; /* of argv */
+    GStrv link;
+} Plan;
+
+Plan *plan_parse(const char *transcript);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* The value of `option` in a step, given as "option value" or "option=value". NULL when absent. */
+const char *step_option(char *const *argv, const char *option);
+/* The name, without its folder, of the file that `option` names. Empty when absent. */
+const char *step_file(char *const *argv, const char *option);
