@@ -166,13 +166,8 @@ static gboolean on_finished(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
-/* The worker's tasks are jobs, but for the first, which is the engine: warming it may take time. */
 static void work(gpointer task, gpointer engine)
 {
-    if (task == engine) {
-        engine_stay_warm(engine);
-        return;
-    }
     Job *job = task;
     if (job->error == NULL)
         engine_execute(engine, &job->request, relay_sink(job->relay), &job->error);
@@ -186,7 +181,6 @@ Executor *executor_new(Engine *engine, Channels *channels, History *history)
                            .channels = channels,
                            .history = history,
                            .worker = g_thread_pool_new(work, engine, 1, TRUE, NULL)};
-    g_thread_pool_push(executor->worker, engine, NULL);
     return executor;
 }
 

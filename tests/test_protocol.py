@@ -93,10 +93,10 @@ def test_questions_are_answered_while_a_cell_runs(kernel):
 
 
 def test_cursors_count_code_points(kernel):
-    before = "/* é😀 */ cudaMallo"
+    before = "/* é😀 */ int my_counter; my_cou"
     reply = kernel.ask("complete_request", code=before + "();", cursor_pos=len(before))
-    assert "cudaMalloc" in reply["matches"]
-    assert (reply["cursor_start"], reply["cursor_end"]) == (before.index("cuda"), len(before))
+    assert "my_counter" in reply["matches"]
+    assert (reply["cursor_start"], reply["cursor_end"]) == (before.rindex("my_"), len(before))
 
 
 @pytest.mark.parametrize("kind", ["complete", "inspect", "is_complete", "history", "comm_info"])
