@@ -202,10 +202,11 @@ void canvas_text(Canvas *canvas, double x, double y, const char *text, TextStyle
     canvas_paint(canvas, style.colour);
 }
 
-void canvas_title(Canvas *canvas, const char *title)
+void canvas_title(Canvas *canvas, double x, const char *title)
 {
     double width = (double)canvas->width / CANVAS_SCALE;
-    canvas_text(canvas, width / 2, 22, title,
+    double half = fmin(canvas_text_width(title, 16) + 24, width) / 2;
+    canvas_text(canvas, CLAMP(x, half, width - half), 22, title,
                 (TextStyle){16, INK, .anchor = 0.5, .max_width = width - 24, .is_bold = TRUE});
 }
 

@@ -109,7 +109,8 @@ static void draw_indices(Canvas *canvas, const Heatmap *map)
         canvas_text(canvas, x, bottom + 14, label,
                     (TextStyle){TEXT_SIZE, FAINT_INK, .anchor = 0.5});
     }
-    for (gint64 i = 0; i < full.rows; i += index_step(full.rows, box.height, 22)) {
+    for (gint64 i = 0; i < full.rows;
+         i += index_step(full.rows, box.height, full.rows > 16 ? 32 : 22)) {
         g_autofree char *label = g_strdup_printf("%d", (int)i);
         double y = box.y + box.height * ((double)i + 0.5) / full.rows;
         canvas_fill(canvas, (Box){box.x - 4, y - 0.5, 4, 1}, FAINT_INK);
@@ -167,7 +168,7 @@ static Canvas *draw(const Heatmap *map, const char *title, char **notes)
     width = fmax(width, box.x + 32 + canvas_text_width(notes[0], TEXT_SIZE));
     width = fmax(width, fmin(canvas_text_width(title, 16) + 32, MAX_WIDTH));
     Canvas *canvas = canvas_new((int)width, (int)(notes_y + NOTE_HEIGHT * g_strv_length(notes)));
-    canvas_title(canvas, title);
+    canvas_title(canvas, box.x + box.width / 2, title);
     draw_cells(canvas, map);
     draw_indices(canvas, map);
     draw_scale(canvas, &map->scale, bar);

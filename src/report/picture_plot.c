@@ -144,7 +144,7 @@ static void lay_out(Plot *plot)
     plot->axes[X] = fit_axis(plot, X, 10);
     double label_width = axis_label_width(&plot->axes[X], TEXT_SIZE);
     plot->axes[X] = fit_axis(plot, X, (int)fmin(10, AREA_WIDTH / (label_width + 20)));
-    plot->axes[Y] = fit_axis(plot, Y, 8);
+    plot->axes[Y] = fit_axis(plot, Y, 10);
     double left = axis_label_width(&plot->axes[Y], TEXT_SIZE) + (*plot->labels[Y] ? 42 : 22);
     plot->box = (Box){round(left), *plot->title ? 44 : 18, AREA_WIDTH, AREA_HEIGHT};
 }
@@ -271,7 +271,7 @@ static Canvas *draw(const Plot *plot, const char *note)
     double width = box.x + box.width + fmax(legend_width(plot) + 22, 32);
     double height = box.y + box.height + (*plot->labels[X] ? 56 : 34);
     Canvas *canvas = canvas_new((int)width, (int)height + (*note ? 20 : 0));
-    canvas_title(canvas, plot->title);
+    canvas_title(canvas, box.x + box.width / 2, plot->title);
     draw_axes(canvas, plot);
     for (int i = 0; i < plot->series_count; i++)
         draw_series(canvas, plot, &plot->series[i], canvas_palette[i]);

@@ -1,7 +1,6 @@
 /* Gathers activity records. */
 #include <string.h>
 
-#include "report/canvas.h"
 #include "report/labels.h"
 #include "report/reader.h"
 #include "report/symbols.h"
@@ -190,6 +189,25 @@ static void find_gaps(Schedule *schedule)
     g_array_sort(schedule->gaps, longest_first);
 }
 
+/* Copies to and from the device look the same in every timeline, so that two can be compared. */
+static void assign_colours(Schedule *schedule)
+{
+    enum { TO_DEVICE_COLOUR = 1, TO_HOST_COLOUR = 2 };
+    guint next = 0;
+    for (guint i = 0; i < schedule->operations->len; i++) {
+        const Operation *operation = schedule->operations->pdata[i];
+        guint own = operation->kind == ACTIVITY_HOST_TO_DEVICE ? TO_DEVICE_COLOUR : TO_HOST_COLOUR;
+        gboolean has_own = operation->kind == ACTIVITY_HOST_TO_DEVICE ||
+                           operation->kind == ACTIVITY_DEVICE_TO_HOST;
+        if (has_own && schedule->coloured[own] == NULL) {
+            schedule->coloured[own] = operation;
+        } else if (next < MINOR_COLOUR) {
+            schedule->coloured[next] = operation;
+            next = MAX(next, TO_HOST_COLOUR) + 1;
+        }
+    }
+}
+
 void schedule_init(Schedule *schedule, const Timeline *timeline)
 {
     *schedule = (Schedule){.timeline = timeline,
@@ -204,6 +222,7 @@ void schedule_init(Schedule *schedule, const Timeline *timeline)
     g_ptr_array_sort(schedule->operations, most_time_first);
     g_array_sort(schedule->spans, earliest_first);
     find_gaps(schedule);
+    assign_colours(schedule);
 }
 
 void schedule_clear(Schedule *schedule)
@@ -215,8 +234,8 @@ void schedule_clear(Schedule *schedule)
 
 guint schedule_colour(const Schedule *schedule, const Operation *operation)
 {
-    guint rank = 0;
-    while (rank < PALETTE_SIZE - 1 && schedule->operations->pdata[rank] != operation)
-        rank++;
-    return rank;
+    guint colour = 0;
+    while (colour < MINOR_COLOUR && schedule->coloured[colour] != operation)
+        colour++;
+    return colour;
 }

@@ -1,6 +1,7 @@
 /* What a Timeline holds, for the code that presents it. Times are in nanoseconds. */
 #pragma once
 
+#include "report/canvas.h"
 #include "report/timeline.h"
 #include "runtime/activity_wire.h"
 
@@ -38,12 +39,16 @@ typedef struct {
     guint64 start, end;
 } Gap;
 
+/* Operations beyond the palette share its last colour. */
+enum { MINOR_COLOUR = PALETTE_SIZE - 1 };
+
 /* A timeline put in order. It borrows the operations. */
 typedef struct {
     const Timeline *timeline;
-    GPtrArray *operations; /* the most time first */
-    GArray *spans;         /* the earliest first */
-    GArray *gaps;          /* the longest first */
+    GPtrArray *operations;                   /* the most time first */
+    GArray *spans;                           /* the earliest first */
+    GArray *gaps;                            /* the longest first */
+    const Operation *coloured[MINOR_COLOUR]; /* who has each colour, if any */
     guint64 start, end;
     double idle;
     double span_time; /* overlapping spans each count */
@@ -53,7 +58,7 @@ void schedule_init(Schedule *schedule, const Timeline *timeline);
 void schedule_clear(Schedule *schedule);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Schedule, schedule_clear)
 
-/* An index into canvas_palette. Minor operations share the last one. */
+/* An index into canvas_palette. */
 guint schedule_colour(const Schedule *schedule, const Operation *operation);
 
 void timeline_show_picture(const Schedule *schedule, EventSink sink);

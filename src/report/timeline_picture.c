@@ -173,7 +173,7 @@ static double lane_top(const Chart *chart, guint lane)
 static char *tick_label(double time, double step)
 {
     static const char *const units[] = {"ns", "µs", "ms", "s"};
-    int unit = CLAMP((int)floor(log10(fmax(time, step)) / 3), 0, 3);
+    int unit = CLAMP((int)floor(log10(fmax(time, step * 10)) / 3), 0, 3);
     double size = pow(1000, unit);
     int decimals = (int)fmax(0, ceil(log10(size / step) - 1e-9));
     return time == 0 ? g_strdup("0")
@@ -317,11 +317,14 @@ static void draw_columns(Canvas *canvas, const Chart *chart)
 /* Returns the y below the legend. Without a canvas it only measures. */
 static double draw_legend(Canvas *canvas, const Chart *chart)
 {
-    const GPtrArray *operations = chart->schedule->operations;
+    const Schedule *schedule = chart->schedule;
+    guint listed = 0;
     double x = chart->box.x, y = chart->box.y + chart->box.height + 38;
-    for (guint i = 0; i < MIN(operations->len, PALETTE_SIZE); i++) {
-        gboolean is_shared = i == PALETTE_SIZE - 1 && operations->len > PALETTE_SIZE;
-        const char *name = is_shared ? "others" : ((Operation *)operations->pdata[i])->name;
+    for (guint i = 0; i < PALETTE_SIZE && listed < schedule->operations->len; i++) {
+        if (i < MINOR_COLOUR && schedule->coloured[i] == NULL)
+            continue;
+        const char *name = i < MINOR_COLOUR ? schedule->coloured[i]->name : "others";
+        listed++;
         double width = fmin(canvas_text_width(name, TEXT_SIZE), 220);
         if (x + 15 + width > WIDTH - MARGIN) {
             x = chart->box.x;

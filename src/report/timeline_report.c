@@ -100,7 +100,7 @@ static void show_operations(const Schedule *schedule, double total, EventSink si
     }
     if (rest.calls > 0)
         add_row(table, &rest, g_strdup_printf("and %u more", schedule->operations->len - MAX_ROWS),
-                PALETTE_SIZE - 1, total);
+                MINOR_COLOUR, total);
     table_show(table, sink);
 }
 
@@ -221,7 +221,7 @@ static void add_kernel_times(Table *table, const Schedule *schedule, const Opera
     table_take(table, unique_name(schedule, kernel));
     table_take(table, label_count(kernel->calls));
     table_take(table, time_text(quantile(sorted, 0.5)));
-    table_add(table, "± %s", spread);
+    table_add(table, "± %s", g_str_equal(spread, "0 s") ? "0" : spread);
     table_take(table, time_text(kernel->shortest));
     table_take(table, time_text(kernel->longest));
 }

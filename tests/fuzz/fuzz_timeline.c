@@ -1,0 +1,14 @@
+/* Any bytes as activity records. */
+#include "report/timeline.h"
+#include "tests/unit/shown.h"
+
+int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
+{
+    g_autoptr(Timeline) timeline = timeline_new();
+    shown_reset();
+    timeline_add(timeline, data, size);
+    timeline_show(timeline, shown_sink);
+    timeline_show_kernel_times(timeline, shown_sink);
+    g_assert_cmpuint(shown_displays->len, >, 0);
+    return 0;
+}
