@@ -6,16 +6,6 @@
 #include "base/text.h"
 #include "cell/lexer.h"
 
-static void command_free(gpointer data)
-{
-    Command *command = data;
-    g_free(command->line);
-    flags_clear(&command->flags);
-    g_strfreev(command->operands);
-    g_free(command->body);
-    g_free(command);
-}
-
 char *cell_normalise(const char *code)
 {
     if (g_str_has_prefix(code, "\xef\xbb\xbf"))
@@ -35,120 +25,122 @@ static gboolean is_command(const char *line)
     return line[0] == '%' || line[0] == '!';
 }
 
-/* The next line, trimmed. A command goes on after a backslash. NULL at the end. */
+static char *next_typed_line(Lines *lines)
+{
+    gsize length = strcspn(lines->rest, "\n");
+    g_autofree char *typed = g_strndup(lines->rest, length);
+    lines->rest += length + 1;
+    lines->number++;
+    return g_strchomp(lexer_plain_spaces(typed));
+}
+
+/* The next line, trimmed. A command or directive goes on after a backslash. NULL at the end. */
 static char *next_line(Lines *lines)
 {
     if (*lines->rest == '\0')
         return NULL;
-    GString *line = g_string_new(NULL);
-    for (gboolean continued = TRUE; continued && *lines->rest != '\0'; lines->number++) {
-        gsize length = strcspn(lines->rest, "\n");
-        g_autofree char *typed = g_strndup(lines->rest, length);
-        g_autofree char *part = lexer_plain_spaces(typed);
-        lines->rest += length + 1;
-        g_string_append(line, line->len == 0 ? g_strstrip(part) : g_strchomp(part));
-        continued = is_command(line->str) && line->str[line->len - 1] == '\\';
-        if (continued)
-            line->str[line->len - 1] = ' ';
+    g_autofree char *first = g_strchug(next_typed_line(lines));
+    GString *line = g_string_new(first);
+    gboolean may_go_on = is_command(first) || lexer_is_directive(first);
+    while (may_go_on && line->str[line->len - 1] == '\\' && *lines->rest != '\0') {
+        g_autofree char *part = next_typed_line(lines);
+        line->str[line->len - 1] = ' ';
+        g_string_append(line, part);
     }
     return g_string_free(line, FALSE);
 }
 
-static char *next_significant_line(Lines *lines)
+static gboolean is_comment(const char *line)
 {
-    char *line = NULL;
-    while ((line = next_line(lines)) != NULL && (*line == '\0' || g_str_has_prefix(line, "//") ||
-                                                 (*line == '#' && !lexer_is_directive(line))))
-        g_free(line);
-    return line;
+    return *line == '\0' || g_str_has_prefix(line, "//") ||
+           (*line == '#' && !lexer_is_directive(line));
 }
 
-static gboolean parse_line(Command *command, GError **error)
+static gboolean is_comment_or_directive(const char *line)
 {
-    const Magic *magic = command->magic;
-    if (text_matches(command->line, "\\A(#\\s*(include|define)\\b|(int|void|__global__) .*\\()"))
-        return fail(error, ERROR_USAGE,
-                    "There is code on the line of %s. Start it on the line below.", magic->name);
-    g_autofree char *line = strchr(command->line, '"') == NULL
-                                ? text_substitute(command->line, "“|”", "\"")
-                                : g_strdup(command->line);
-    g_auto(GStrv) words = words_split(line, error);
-    g_autoptr(GPtrArray) operands = words_new();
-    if (words == NULL || !flags_parse(&command->flags, words, magic->flags,
-                                      *magic->operands != '\0' ? operands : NULL, error))
-        return FALSE;
-    command->operands = words_finish(g_steal_pointer(&operands));
-    return TRUE;
+    return *line == '#' || is_comment(line);
 }
 
-static Command *add_command(GPtrArray *commands, const char *line, GError **error)
+/* Colab's #@title and the like. Above code, whatever could be a directive, even a misspelt one, is
+ * for the compiler to judge. */
+static gboolean is_surely_comment(const char *line)
 {
-    gsize length = line[0] == '!' ? 1 : strcspn(line, " \t?");
-    g_autofree char *name = g_strndup(line, length);
-    const Magic *magic = magic_find(name, error);
-    if (magic == NULL)
-        return NULL;
-    Command *command = g_new0(Command, 1);
-    g_ptr_array_add(commands, command);
-    command->magic = magic;
-    command->line = g_strchug(g_strdup(line + length));
-    if (line[0] == '%' && text_matches(command->line, "\\A\\?+\\z"))
-        command->flags.values[FLAG_HELP] = g_strdup("true");
-    else if (magic->flags != 0 && !parse_line(command, error))
-        return NULL;
-    return command;
+    return is_comment(line) && !g_str_has_suffix(line, "\\") &&
+           !text_matches(line, "\\A#(\\w|\\s*(include\\s+[A-Z_]+\\b|"
+                               "(define|undef|if|ifn?def|error|warning|line)\\b))");
 }
 
-static gboolean add_cell_magic(GPtrArray *commands, const char *line, Lines body, GError **error)
+/* Moves to the first line that is not `skipped`, and returns it. NULL at the end. */
+static char *peek_past(Lines *lines, gboolean (*skipped)(const char *line))
 {
-    Command *command = add_command(commands, line, error);
-    if (command == NULL)
-        return FALSE;
-    command->body = g_strdup(body.rest);
-    command->body_line = body.number;
-    return TRUE;
-}
-
-static gboolean add_lines(GPtrArray *commands, Lines lines, GError **error)
-{
-    for (;;) {
-        g_autofree char *line = next_significant_line(&lines);
-        if (line == NULL)
-            return TRUE;
-        if (g_str_has_prefix(line, "%%"))
-            return add_cell_magic(commands, line, lines, error);
-        if (is_command(line) && add_command(commands, line, error) == NULL)
-            return FALSE;
-        if (!is_command(line) && line[0] != '#')
-            return fail(error, ERROR_USAGE,
-                        "Line %d is neither a !command nor a %%magic. Put CUDA code in a cell of "
-                        "its own, or below %%%%cu.",
-                        lines.number - 1);
+    for (Lines probe = *lines;; *lines = probe) {
+        g_autofree char *line = next_line(&probe);
+        if (line == NULL || !skipped(line))
+            return g_steal_pointer(&line);
     }
 }
 
-/* "# if this fails..." reads as a directive, but not in a cell that goes on with commands. */
 static gboolean starts_with_command(Lines lines)
 {
-    for (;;) {
-        g_autofree char *line = next_significant_line(&lines);
-        if (line == NULL || !text_matches(line, "\\A#\\s"))
-            return line != NULL && is_command(line);
+    g_autofree char *line = peek_past(&lines, is_comment_or_directive);
+    return line != NULL && is_command(line);
+}
+
+/* A cell magic takes the rest of the lines as its body. */
+static Command *add_command(GPtrArray *commands, const char *line, Lines *lines, GError **error)
+{
+    Command *command = command_parse(line, error);
+    if (command == NULL)
+        return NULL;
+    g_ptr_array_add(commands, command);
+    if (g_str_has_prefix(line, "%%") && command->magic->kind != MAGIC_TIME) {
+        command->body = g_strdup(lines->rest);
+        command->body_line = lines->number;
+        lines->rest = "";
     }
+    return command;
 }
 
 static gboolean add_bare_code(GPtrArray *commands, Lines lines, GError **error)
 {
-    Lines probe = lines;
-    g_autofree char *first = next_significant_line(&probe);
-    /* Colab's #@title and other notebook comments above the code are not C. */
-    Lines start = first != NULL ? lines : probe;
-    for (probe = start; first != NULL; start = probe) {
-        g_autofree char *line = next_line(&probe);
-        if (*line != '\0' && (*line != '#' || lexer_is_directive(line)))
-            break;
+    Lines past_comments = lines;
+    g_autofree char *first = peek_past(&past_comments, is_comment);
+    g_free(peek_past(&lines, is_surely_comment));
+    return add_command(commands, "%%cu", first != NULL ? &lines : &past_comments, error) != NULL;
+}
+
+/* Stops at the end, or after %%time, where a cell starts afresh. */
+static gboolean add_commands(GPtrArray *commands, Lines *lines, GError **error)
+{
+    for (;;) {
+        g_free(peek_past(lines, is_comment));
+        int number = lines->number;
+        g_autofree char *line = next_line(lines);
+        if (line == NULL)
+            return TRUE;
+        if (!is_command(line))
+            return fail(error, ERROR_USAGE,
+                        "Line %d is neither a !command nor a %%magic. Put CUDA code in a cell of "
+                        "its own, or below %%%%cu.",
+                        number);
+        const Command *command = add_command(commands, line, lines, error);
+        if (command == NULL || command->magic->kind == MAGIC_TIME)
+            return command != NULL;
     }
-    return add_cell_magic(commands, "%%cu", start, error);
+}
+
+static gboolean add_cell(GPtrArray *commands, Lines lines, GError **error)
+{
+    for (int timers = 0; timers < 2; timers++) {
+        if (!starts_with_command(lines))
+            return add_bare_code(commands, lines, error);
+        if (!add_commands(commands, &lines, error))
+            return FALSE;
+        const Command *last = commands->pdata[commands->len - 1];
+        if (last->magic->kind != MAGIC_TIME)
+            return TRUE;
+    }
+    return fail(error, ERROR_USAGE, "A cell can have only one %%%%time.");
 }
 
 GPtrArray *cell_parse(const char *code, int first_line, GError **error)
@@ -160,9 +152,6 @@ GPtrArray *cell_parse(const char *code, int first_line, GError **error)
         return NULL;
     }
     g_autofree char *text = cell_normalise(code);
-    g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func(command_free);
-    Lines lines = {text, first_line};
-    if (!(starts_with_command(lines) ? add_lines : add_bare_code)(commands, lines, error))
-        return NULL;
-    return g_steal_pointer(&commands);
+    g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func((GDestroyNotify)command_free);
+    return add_cell(commands, (Lines){text, first_line}, error) ? g_steal_pointer(&commands) : NULL;
 }

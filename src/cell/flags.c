@@ -4,7 +4,17 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cell/lexer.h"
 #include "cell/settings.h"
+
+/* Their values are lists of words. */
+#define LISTS                                                                                      \
+    (FLAG_BIT(FLAG_COMPILER_ARGS) | FLAG_BIT(FLAG_PROFILER_ARGS) | FLAG_BIT(FLAG_ARGS) |           \
+     FLAG_BIT(FLAG_LAUNCHER))
+/* A program runs in one of these ways at most. */
+#define MODES                                                                                      \
+    (FLAG_BIT(FLAG_TIMEIT) | FLAG_BIT(FLAG_PROFILE) | FLAG_BIT(FLAG_SANITIZE) |                    \
+     FLAG_BIT(FLAG_TIMELINE))
 
 static const FlagInfo table[FLAG_COUNT] = {
     [FLAG_COMPILER_ARGS] = {"--compiler-args", 'c', "\"FLAGS\"", NULL, "flags for nvcc"},
@@ -52,30 +62,65 @@ static gboolean value_is_optional(Flag flag)
     return table[flag].value != NULL && table[flag].value[0] == '[';
 }
 
+static char *switch_value(const char *name, const char *text, GError **error)
+{
+    gboolean on = TRUE;
+    if (text != NULL && !parse_switch(name, text, &on, error))
+        return NULL;
+    return g_strdup(on ? "true" : "false");
+}
+
+/* An optional choice is the first when it is left out, and is turned off by an empty value. */
+static char *choice_value(Flag flag, const char *name, const char *text, GError **error)
+{
+    g_auto(GStrv) choices = g_strsplit(table[flag].choices, "|", -1);
+    g_autofree char *value = g_ascii_strdown(text != NULL ? text : choices[0], -1);
+    if (words_contain(choices, value) || (*value == '\0' && value_is_optional(flag)))
+        return g_steal_pointer(&value);
+    fail(error, ERROR_USAGE, "%s must be one of %s, not \"%s\".", name, table[flag].choices, text);
+    return NULL;
+}
+
+/* A bad quote is refused here, so that it cannot become a default and fail every later cell. */
+static char *list_value(Flag flag, const char *name, const char *earlier, const char *text,
+                        GError **error)
+{
+    g_auto(GStrv) words =
+        (flag == FLAG_COMPILER_ARGS ? compiler_args_split : words_split)(text, NULL);
+    if (words != NULL)
+        return earlier != NULL ? g_strjoin(" ", earlier, text, NULL) : g_strdup(text);
+    fail(error, ERROR_USAGE, "A quote is not closed in the value of %s: %s", name, text);
+    return NULL;
+}
+
+static char *plain_value(Flag flag, const char *name, const char *text, GError **error)
+{
+    double seconds = 0;
+    if (flag == FLAG_TIMEOUT && !parse_seconds(name, text, &seconds, error))
+        return NULL;
+    if ((RUN_FLAGS & FLAG_BIT(flag)) || !text_is_blank(text))
+        return g_strdup(text);
+    fail(error, ERROR_USAGE, "%s cannot be empty.", name);
+    return NULL;
+}
+
+/* `name` is the flag or the variable that the user typed `text` for. */
 static gboolean set_value(Flags *flags, Flag flag, const char *name, const char *text,
                           GError **error)
 {
-    const FlagInfo *info = &table[flag];
-    g_autofree char *value = g_strdup(text);
-    gboolean on = TRUE;
-    double seconds = 0;
-    if (info->value == NULL) {
-        if (text != NULL && !parse_switch(name, text, &on, error))
-            return FALSE;
-        g_free(value);
-        value = g_strdup(on ? "true" : "false");
-    } else if (info->choices != NULL) {
-        g_auto(GStrv) choices = g_strsplit(info->choices, "|", -1);
-        g_free(value);
-        value = g_ascii_strdown(text != NULL ? text : choices[0], -1);
-        if (!words_contain(choices, value) && (*value != '\0' || !value_is_optional(flag)))
-            return fail(error, ERROR_USAGE, "%s must be one of %s, not \"%s\".", name,
-                        info->choices, text);
-    } else if (flag == FLAG_TIMEOUT && !parse_seconds(name, text, &seconds, error)) {
+    char *value = NULL;
+    if (table[flag].value == NULL || flag == FLAG_COMPILE)
+        value = switch_value(name, text, error);
+    else if (table[flag].choices != NULL)
+        value = choice_value(flag, name, text, error);
+    else if (LISTS & FLAG_BIT(flag))
+        value = list_value(flag, name, flags->values[flag], text, error);
+    else
+        value = plain_value(flag, name, text, error);
+    if (value == NULL)
         return FALSE;
-    }
     g_free(flags->values[flag]);
-    flags->values[flag] = g_steal_pointer(&value);
+    flags->values[flag] = value;
     return TRUE;
 }
 
@@ -85,6 +130,8 @@ static gboolean fail_unknown(const char *name, FlagSet allowed, GError **error)
     for (Flag flag = 0; flag < FLAG_COUNT; flag++)
         if (allowed & FLAG_BIT(flag))
             words_add(names, table[flag].name);
+    if (g_str_equal(name, "--bg"))
+        return fail(error, ERROR_USAGE, "--bg is not supported. " BACKGROUND_ADVICE);
     const char *nearest = words_nearest(words_argv(names), name);
     if (nearest != NULL)
         return fail(error, ERROR_USAGE, "Unknown flag %s. Did you mean %s?", name, nearest);
@@ -159,11 +206,12 @@ static gboolean parse_long(Parser *parser, const char *word, GError **error)
 
 static gboolean parse_short(Parser *parser, const char *word, GError **error)
 {
+    /* -arch=sm_75 and -lcublas are nvcc's flags, not -a and -l with a value attached. */
+    if (text_matches(word, "\\A-(?!l(ncu|nsys)\\z)[acl][a-z]"))
+        return fail_unknown(word, parser->allowed, error);
     for (const char *letter = word + 1; *letter != '\0'; letter++) {
         Flag flag = find_short(*letter, parser->allowed);
-        /* -arch=sm_75 and -lcublas are nvcc's flags, not -a and -l with a value attached. */
-        gboolean is_nvcc_flag = text_matches(word, "\\A-(?!l(ncu|nsys)\\z)[acl][a-z]");
-        if (flag == FLAG_COUNT || is_nvcc_flag)
+        if (flag == FLAG_COUNT)
             return fail_unknown(word, parser->allowed, error);
         if (table[flag].value != NULL)
             return take_value(parser, flag,
@@ -173,42 +221,74 @@ static gboolean parse_short(Parser *parser, const char *word, GError **error)
     return TRUE;
 }
 
+static gboolean parse_operand(const char *word, GPtrArray *operands, GError **error)
+{
+    if (text_matches(word, "\\A(–|—)"))
+        return fail(error, ERROR_USAGE,
+                    "\"%s\" starts with a long dash. Type the hyphens of a flag again.", word);
+    if (operands == NULL)
+        return fail(error, ERROR_USAGE,
+                    "\"%s\" is not a flag. Code starts on the line below the magic, and a value "
+                    "with spaces needs quotes.",
+                    word);
+    words_add(operands, word);
+    return TRUE;
+}
+
 gboolean flags_parse(Flags *flags, char *const *words, FlagSet allowed, GPtrArray *operands,
                      GError **error)
 {
     Parser parser = {flags, words, allowed | FLAG_BIT(FLAG_HELP)};
-    while (*parser.rest != NULL) {
+    gboolean is_valid = TRUE;
+    while (is_valid && *parser.rest != NULL) {
         const char *word = *parser.rest++;
-        if (word[0] == '-' && word[1] != '\0') {
-            if (!(word[1] == '-' ? parse_long : parse_short)(&parser, word, error))
-                return FALSE;
-        } else if (operands != NULL) {
-            words_add(operands, word);
-        } else {
-            return fail(error, ERROR_USAGE,
-                        "\"%s\" is not a flag. Code starts on the line below the magic, and a "
-                        "value with spaces needs quotes.",
-                        word);
+        if (operands != NULL && g_str_equal(word, "--")) {
+            words_add_all(operands, parser.rest);
+            break;
         }
+        if (word[0] == '-' && word[1] != '\0')
+            is_valid = (word[1] == '-' ? parse_long : parse_short)(&parser, word, error);
+        else
+            is_valid = parse_operand(word, operands, error);
     }
-    return TRUE;
+    return is_valid;
+}
+
+FlagSet flags_given(const Flags *flags)
+{
+    FlagSet given = 0;
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        given |= flags->values[flag] != NULL ? FLAG_BIT(flag) : 0;
+    return given;
+}
+
+static FlagSet open_to_defaults(const Flags *flags)
+{
+    FlagSet open = RUN_FLAGS & ~flags_given(flags);
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        const char *mode = MODES & FLAG_BIT(flag) ? flag_text(flags, flag) : NULL;
+        if (mode != NULL && !g_str_equal(mode, "false"))
+            open &= ~MODES;
+    }
+    return open;
 }
 
 void flags_inherit(Flags *flags, const Flags *defaults)
 {
+    FlagSet open = open_to_defaults(flags);
     for (Flag flag = 0; flag < FLAG_COUNT; flag++)
-        if (flags->values[flag] == NULL && (RUN_FLAGS & FLAG_BIT(flag)))
+        if (open & FLAG_BIT(flag))
             flags->values[flag] = g_strdup(defaults->values[flag]);
 }
 
 gboolean flags_inherit_variables(Flags *flags, char *const *env, GError **error)
 {
-    for (Flag flag = 0; RUN_FLAGS & FLAG_BIT(flag); flag++) {
+    FlagSet open = open_to_defaults(flags);
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
         g_autofree char *name = g_strdelimit(g_ascii_strup(table[flag].name + 2, -1), "-", '_');
         g_autofree char *variable = g_strconcat("CUCELL_", name, NULL);
-        const char *value = env_get(env, variable);
-        if (flags->values[flag] == NULL && value != NULL &&
-            !set_value(flags, flag, variable, value, error))
+        const char *value = open & FLAG_BIT(flag) ? env_get(env, variable) : NULL;
+        if (value != NULL && !set_value(flags, flag, variable, value, error))
             return FALSE;
     }
     return TRUE;
@@ -229,9 +309,13 @@ char *flags_format(const Flags *flags)
 {
     g_autoptr(GPtrArray) words = words_new();
     for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
-        if (table[flag].value == NULL ? flag_is_on(flags, flag) : flags->values[flag] != NULL)
-            words_add_all(words, WORDS((char *)table[flag].name,
-                                       table[flag].value != NULL ? flags->values[flag] : NULL));
+        char *name = (char *)table[flag].name;
+        if (flags->values[flag] == NULL)
+            continue;
+        if (table[flag].value != NULL)
+            words_add_all(words, WORDS(name, flags->values[flag]));
+        else
+            words_take(words, g_strconcat(name, flag_is_on(flags, flag) ? "" : "=false", NULL));
     }
     return words_quote(words_argv(words));
 }
@@ -256,17 +340,16 @@ char *flags_help(FlagSet flags)
 
 GStrv compiler_args_split(const char *text, GError **error)
 {
-    g_auto(GStrv) typed =
-        text_match_all(text != NULL ? text : "", "((?:'[^']*'|\"[^\"]*\"|\\\\.|\\S)++)");
+    g_autofree char *line = lexer_plain_spaces(text != NULL ? text : "");
+    g_auto(GStrv) typed = text_match_all(line, "((?:'[^']*'|\"[^\"]*\"|\\\\.|\\S)++)");
     g_autoptr(GPtrArray) words = words_new();
     for (char **word = typed; *word != NULL; word++) {
-        char *plain =
-            g_str_has_prefix(*word, "-D") ? g_strdup(*word) : g_shell_unquote(*word, NULL);
+        g_autofree char *plain = g_shell_unquote(*word, NULL);
         if (plain == NULL) {
             fail(error, ERROR_USAGE, "A quote is not closed in the compiler's flags: %s", text);
             return NULL;
         }
-        words_take(words, plain);
+        words_add(words, g_str_has_prefix(*word, "-D") ? *word : plain);
     }
     return words_finish(g_steal_pointer(&words));
 }

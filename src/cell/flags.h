@@ -34,6 +34,9 @@ typedef guint32 FlagSet;
 /* The flags that say how to build and run. Only these have defaults and variables. */
 #define RUN_FLAGS (FLAG_BIT(FLAG_VERBOSE + 1) - 1)
 
+#define BACKGROUND_ADVICE                                                                          \
+    "To keep a command running until the kernel ends, write !setsid -f COMMAND >log.txt 2>&1"
+
 typedef struct {
     const char *name; /* with its dashes */
     char letter;
@@ -52,13 +55,15 @@ typedef struct Flags {
 void flags_clear(Flags *flags);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
 
-/* Words that are not flags go to `operands`. When that is NULL they are an error. */
+/* Words that are not flags go to `operands`. When that is NULL they are an error. A repeated
+ * flag whose value is a list of words adds to the list. */
 gboolean flags_parse(Flags *flags, char *const *words, FlagSet allowed, GPtrArray *operands,
                      GError **error);
-/* These two fill only what `flags` lacks. */
+/* These two fill only what `flags` lacks. A way to run, such as --timeit, displaces the others. */
 void flags_inherit(Flags *flags, const Flags *defaults);
 gboolean flags_inherit_variables(Flags *flags, char *const *env, GError **error);
 
+FlagSet flags_given(const Flags *flags);
 gboolean flag_is_on(const Flags *flags, Flag flag);
 /* NULL when not given, or given as empty. */
 const char *flag_text(const Flags *flags, Flag flag);

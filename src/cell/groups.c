@@ -1,6 +1,7 @@
 #include "cell/groups.h"
 
 #include <glib/gstdio.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -11,7 +12,7 @@
 struct Groups {
     char *kernel_id;
     GMutex lock;
-    GHashTable *saved; /* path -> the text that this kernel put there */
+    GHashTable *saved; /* path -> the digest of the text that this kernel put there */
 };
 
 Groups *groups_new(void)
@@ -56,90 +57,123 @@ static char *mark_path(const char *path)
     return g_strdup_printf("%.*s.%s.cucell", (int)(name - path), path, name);
 }
 
-static gboolean holds_text(const char *path, const char *text)
+/* What a mark says. Both fields are empty when it is missing or in an unknown format. */
+typedef struct {
+    char kernel_id[37];
+    char digest[65];
+} Mark;
+
+static Mark read_mark(const char *path)
 {
-    g_autofree char *found = NULL;
-    return g_file_get_contents(path, &found, NULL, NULL) && g_str_equal(found, text);
+    g_autofree char *file = mark_path(path);
+    g_autofree char *text = file_read_text(file, NULL);
+    Mark mark = {0};
+    if (text == NULL || sscanf(text, "cucell-1 %36s %64s", mark.kernel_id, mark.digest) != 2)
+        return (Mark){0};
+    return mark;
 }
 
-static gboolean is_marked(const char *path)
+static char *digest_of(const char *bytes, gsize size)
 {
-    g_autofree char *mark = mark_path(path);
-    return g_file_test(mark, G_FILE_TEST_EXISTS);
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)bytes, size);
+}
+
+static gboolean has_digest(const char *path, const char *digest)
+{
+    g_autofree char *bytes = NULL;
+    gsize size = 0;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_get_contents(path, &bytes, &size, NULL))
+        return FALSE;
+    g_autofree char *found = digest_of(bytes, size);
+    return g_str_equal(found, digest);
+}
+
+gboolean group_file_is_saved(const char *path)
+{
+    Mark mark = read_mark(path);
+    return *mark.digest != '\0' && has_digest(path, mark.digest);
 }
 
 /* An unchanged file keeps its time, so nothing that includes it is looked at again. */
 static gboolean update_file(const char *path, const char *text, GError **error)
 {
-    return holds_text(path, text) || g_file_set_contents_full(path, text, -1,
-                                                              G_FILE_SET_CONTENTS_CONSISTENT |
-                                                                  G_FILE_SET_CONTENTS_ONLY_EXISTING,
-                                                              0666, error);
+    g_autofree char *digest = digest_of(text, strlen(text));
+    return has_digest(path, digest) ||
+           g_file_set_contents_full(
+               path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+               0666, error);
 }
 
-char *groups_save(Groups *groups, const char *folder, const char *name, const char *text,
-                  GError **error)
+char *group_file(const char *folder, const char *name, GError **error)
 {
-    if (source_language(name) == NULL && !source_is_header(name)) {
-        fail(error, ERROR_USAGE,
-             "The file name \"%s\" must end in .cu, .cuh, .h, .hpp, .cpp or .c.", name);
-        return NULL;
-    }
-    g_autofree char *path = path_below(folder, name, error);
-    if (path == NULL)
-        return NULL;
+    if (source_language(name) != NULL || source_is_header(name))
+        return path_below(folder, name, error);
+    fail(error, ERROR_USAGE, "The file name \"%s\" must end in .cu, .cuh, .h, .hpp, .cpp or .c.",
+         name);
+    return NULL;
+}
+
+gboolean groups_save(Groups *groups, const char *path, const char *text, GError **error)
+{
     g_autofree char *parent = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(parent, 0777) != 0)
+        return fail_errno(error, "Cannot create the folder %s", parent);
+    g_autofree char *digest = digest_of(text, strlen(text));
     g_autofree char *mark = mark_path(path);
-    if (g_mkdir_with_parents(parent, 0777) != 0) {
-        fail_errno(error, "Cannot create %s (CUCELL_WORKDIR moves the groups)", parent);
-        return NULL;
-    }
-    if (!update_file(path, text, error) || !update_file(mark, groups->kernel_id, error))
-        return NULL;
+    g_autofree char *mark_text = g_strdup_printf("cucell-1 %s %s\n", groups->kernel_id, digest);
+    if (!update_file(path, text, error) || !update_file(mark, mark_text, error))
+        return FALSE;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&groups->lock);
-    g_hash_table_insert(groups->saved, g_strdup(path), g_strdup(text));
-    return g_steal_pointer(&path);
+    g_hash_table_insert(groups->saved, g_strdup(path), g_steal_pointer(&digest));
+    return TRUE;
 }
 
-static int delete_entry(Groups *groups, const char *path, GError **error)
+static gboolean is_mark(const char *name)
 {
-    if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) && g_file_test(path, G_FILE_TEST_IS_DIR))
-        return groups_delete(groups, path, error);
-    if (!is_marked(path))
-        return 1;
+    return text_matches(name, "\\A\\..+\\.cucell\\z");
+}
+
+/* A file that has been edited or replaced since it was saved is the user's, and loses its mark. */
+static gboolean delete_marked(Groups *groups, const char *folder, const char *mark_name,
+                              GError **error)
+{
+    g_autofree char *name = g_strndup(mark_name + 1, strlen(mark_name) - strlen("..cucell"));
+    g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *mark = mark_path(path);
-    if (g_unlink(path) != 0 || g_unlink(mark) != 0) {
-        fail_errno(error, "Cannot delete %s", path);
-        return -1;
-    }
+    if (*read_mark(path).digest == '\0')
+        return TRUE;
+    gboolean is_ours = !g_file_test(path, G_FILE_TEST_IS_SYMLINK) && group_file_is_saved(path);
+    if ((is_ours && g_unlink(path) != 0) || g_unlink(mark) != 0)
+        return fail_errno(error, "Cannot delete %s", path);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&groups->lock);
     g_hash_table_remove(groups->saved, path);
-    return 0;
+    return TRUE;
 }
 
-int groups_delete(Groups *groups, const char *folder, GError **error)
+static gboolean is_real_folder(const char *path)
+{
+    return !g_file_test(path, G_FILE_TEST_IS_SYMLINK) && g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+gboolean groups_delete(Groups *groups, const char *folder, GError **error)
 {
     g_auto(GStrv) names = folder_list(folder);
-    int remaining = 0;
-    gboolean held_ours = FALSE;
     for (char **name = names; *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
-        if (text_matches(*name, "\\A\\..*\\.cucell\\z"))
-            continue;
-        int left = delete_entry(groups, path, error);
-        if (left < 0)
-            return -1;
-        held_ours |= left == 0;
-        remaining += left;
+        if (is_real_folder(path) ? !groups_delete(groups, path, error)
+                                 : is_mark(*name) && !delete_marked(groups, folder, *name, error))
+            return FALSE;
     }
-    if (held_ours)
+    /* This removes only a folder that the deletion has emptied. */
+    if (*names != NULL)
         g_rmdir(folder);
-    return remaining;
+    return TRUE;
 }
 
-static gboolean is_in_folder(gpointer path, gpointer text, gpointer folder)
+static gboolean is_in_folder(gpointer path, gpointer digest, gpointer folder)
 {
-    (void)text;
+    (void)digest;
     return g_str_has_prefix(path, folder) && ((char *)path)[strlen(folder)] == '/';
 }
 
@@ -156,15 +190,16 @@ gboolean groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrA
     g_auto(GStrv) names = folder_list(folder);
     for (char **name = names; *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
-        g_autofree char *mark = mark_path(path);
+        Mark mark = read_mark(path);
         const char *ours = g_hash_table_lookup(groups->saved, path);
-        gboolean is_foreign = is_marked(path) && !holds_text(mark, groups->kernel_id);
-        if (ours != NULL && is_foreign && !holds_text(path, ours))
+        gboolean is_foreign =
+            *mark.kernel_id != '\0' && !g_str_equal(mark.kernel_id, groups->kernel_id);
+        if (ours != NULL && is_foreign && !has_digest(path, ours))
             return fail(error, ERROR_USAGE,
                         "Another notebook has replaced %s. Run the cell that saves it again, or "
                         "give the group another name.",
                         path);
-        if (source_language(*name) != NULL && (*name)[0] != '.')
+        if (source_language(*name) != NULL && ((*name)[0] != '.' || ours != NULL))
             words_add(ours == NULL && is_foreign && left_out != NULL ? left_out : paths, path);
     }
     return TRUE;

@@ -19,16 +19,33 @@ static Token until(TokenKind kind, const char *start, const char *closer)
                    found == NULL};
 }
 
+/* The length of the line continuation at `at`, or 0. Compilers allow spaces before its newline. */
+static gsize splice_length(const char *at)
+{
+    gsize spaces = *at == '\\' ? strspn(at + 1, " \t") : 0;
+    return *at == '\\' && at[1 + spaces] == '\n' ? spaces + 2 : 0;
+}
+
 /* Ends after `closer`, or before the end of the line. */
 static Token within_line(TokenKind kind, const char *at, char closer)
 {
-    for (; *at != '\0' && *at != '\n'; at++) {
+    while (*at != '\0' && *at != '\n') {
         if (*at == closer)
             return (Token){kind, at + 1, FALSE};
-        if (at[0] == '\\' && at[1] != '\0' && (kind == LITERAL || at[1] == '\n'))
-            at++;
+        gboolean is_escape = kind == LITERAL && at[0] == '\\' && at[1] != '\0';
+        at += MAX(splice_length(at), is_escape ? 2U : 1U);
     }
     return (Token){kind, at, FALSE};
+}
+
+static Token raw_string(const char *quote)
+{
+    enum { MAX_DELIMITER = 16 };
+    int length = 0;
+    while (length < MAX_DELIMITER && strchr("(\n", quote[1 + length]) == NULL)
+        length++;
+    g_autofree char *closer = g_strdup_printf(")%.*s\"", length, quote + 1);
+    return until(LITERAL, quote + 1, closer);
 }
 
 static Token next_token(const char *at)
@@ -42,11 +59,8 @@ static Token next_token(const char *at)
     const char *end = at;
     while (g_ascii_isalnum(*end) || *end == '_' || (*end == '\'' && g_ascii_isdigit(*at)))
         end++;
-    if (end > at && end - at <= 3 && end[-1] == 'R' && *end == '"' && strchr("RuUL", *at) != NULL) {
-        char closer[20];
-        g_snprintf(closer, sizeof closer, ")%.*s\"", (int)strcspn(end + 1, "(\n"), end + 1);
-        return until(LITERAL, end + 1, closer);
-    }
+    if (end > at && end - at <= 3 && end[-1] == 'R' && *end == '"' && strchr("RuUL", *at) != NULL)
+        return raw_string(end);
     return (Token){CODE, end > at ? end : at + 1, FALSE};
 }
 
@@ -92,11 +106,14 @@ char *lexer_plain_spaces(const char *text)
     return g_string_free(plain, FALSE);
 }
 
+/* After "# " a directive's name may be a word of a sentence, so what follows it decides. */
 gboolean lexer_is_directive(const char *line)
 {
-    return text_matches(
-        line,
-        "\\A#\\s*(include\\s*[<\"“A-Z]|(define|undef|pragma|if|ifn?def|error|warning|line)\\b)");
+    return text_matches(line, "\\A#(include|define|undef|if|ifn?def|else|elif|endif|error)\\b") ||
+           text_matches(line,
+                        "\\A#\\s*+(pragma\\b|include\\s*+(<|\"|“)|\\w++\\s*+<[\\w./]++>\\z)") ||
+           text_matches(line,
+                        "\\A#\\s*+(define|undef|ifn?def)\\s++[A-Z_][A-Z\\d_]*+(?!\\s*+[a-z])");
 }
 
 /* The line at `*at` as the preprocessor sees it: comments are spaces, and it may be continued. */
@@ -105,8 +122,8 @@ static char *next_logical_line(const char **at)
     GString *line = g_string_new(NULL);
     while (**at != '\0' && **at != '\n') {
         Token token = next_token(*at);
-        if ((*at)[0] == '\\' && (*at)[1] == '\n')
-            token.end++;
+        if (splice_length(*at) > 0)
+            token.end = *at + splice_length(*at);
         else if (token.kind == COMMENT)
             g_string_append_c(line, ' ');
         else

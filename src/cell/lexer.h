@@ -10,6 +10,7 @@ char *lexer_code_only(const char *text);
 /* Turns no-break and other unusual spaces outside literals into plain ones. */
 char *lexer_plain_spaces(const char *text);
 
+/* Whether a trimmed line is a directive, and not a comment such as "# if this fails, restart". */
 gboolean lexer_is_directive(const char *line);
 
 /* The directives that open `text`, up to the last #include among them, without comments or blank

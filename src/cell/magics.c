@@ -12,7 +12,7 @@
 const Magic magics[] = {
     {"%%cu", MAGIC_CUDA, CUDA_FLAGS, "", "Compile and run the cell. With --name, save it in src/."},
     {"%%cuda", MAGIC_CUDA, CUDA_FLAGS, "", "The same as %%cu."},
-    {"%%cuda_run", MAGIC_CUDA_RUN, RUN_FLAGS, "", "Compile and run every .cu file in src/."},
+    {"%%cuda_run", MAGIC_CUDA_RUN, RUN_FLAGS, "", "Compile and run the files in src/."},
     {"%cuda_run", MAGIC_CUDA_RUN, RUN_FLAGS, "", "The same as %%cuda_run."},
     {"%%cuda_group_save", MAGIC_GROUP_SAVE, GROUP | FLAG_BIT(FLAG_NAME), "",
      "Save the cell as a file of a group. Every program also gets the group \"shared\"."},

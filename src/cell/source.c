@@ -1,9 +1,10 @@
 #include "cell/source.h"
 
+#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "cell/cell.h"
 #include "cell/lexer.h"
@@ -16,28 +17,28 @@ Source *source_new(const char *name, const char *folder, const char *text, int f
     return source;
 }
 
-static char *read_regular_file(const char *path, gsize *size, GError **error)
+/* Stops past the limit, since a pipe or a device has no size to ask for. */
+static gboolean read_bounded(const char *path, GString *bytes, GError **error)
 {
-    struct stat status;
-    char *bytes = NULL;
-    if (stat(path, &status) != 0)
-        fail_errno(error, "Cannot read %s", path);
-    else if (S_ISDIR(status.st_mode))
-        fail(error, ERROR_USAGE, "%s is a folder, not a source file.", path);
-    else if (status.st_size > CELL_MAX_SIZE)
-        fail(error, ERROR_LIMIT,
-             "%s is larger than the limit of 4 MiB. Keep large data in a header.", path);
-    else
-        g_file_get_contents(path, &bytes, size, error);
-    return bytes;
+    g_auto(Fd) file = open(path, O_RDONLY | O_CLOEXEC);
+    char block[1 << 16];
+    gssize size = -1;
+    while (file >= 0 && bytes->len <= CELL_MAX_SIZE && (size = read(file, block, sizeof block)) > 0)
+        g_string_append_len(bytes, block, size);
+    if (size < 0)
+        return fail_errno(error, "Cannot read %s", path);
+    return bytes->len <= CELL_MAX_SIZE ||
+           fail(error, ERROR_LIMIT,
+                "%s is larger than the limit of 4 MiB. Keep large data in a header.", path);
 }
 
 char *source_file_read(const char *path, GError **error)
 {
-    gsize size = 0;
-    g_autofree char *bytes = read_regular_file(path, &size, error);
-    if (bytes == NULL || strlen(bytes) == size)
-        return bytes != NULL ? cell_normalise(bytes) : NULL;
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    if (!read_bounded(path, bytes, error))
+        return NULL;
+    if (strlen(bytes->str) == bytes->len)
+        return cell_normalise(bytes->str);
     fail(error, ERROR_USAGE, "%s holds NUL bytes. If it is UTF-16 text, save it as UTF-8.", path);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "build/cache.h"
+#include "cell/source.h"
 #include "cli/install.h"
 #include "cli/run.h"
 #include "cli/terminal.h"
@@ -45,41 +46,69 @@ static int cache_main(int argc, char **argv)
     g_autofree char *size = text_bytes((double)stats.bytes);
     g_autofree char *limit = text_bytes((double)settings.cache_size);
     gint64 builds = stats.hits + stats.misses;
-    g_print(
-        "Folder    %s\nSize      %s of %s, in %ld files\nHit rate  %.0f%% (%ld of %ld builds)\n",
+    g_autofree char *report = g_strdup_printf(
+        "Folder    %s\nSize      %s of %s, in %ld files\nHit rate  %.0f%% (%ld of %ld builds)",
         cache, size, limit, stats.files,
         builds > 0 ? 100.0 * (double)stats.hits / (double)builds : 0, stats.hits, builds);
+    terminal_print(STDOUT_FILENO, report);
     return 0;
 }
 
-static const struct {
+typedef struct {
     const char *name, *usage, *help;
     int (*main)(int argc, char **argv);
-} commands[] = {
-    {"run", "FILE.cu [FLAGS]", "build and run a file", run_main},
-    {"doctor", "", "check the toolkit, the driver and the GPUs", doctor_main},
-    {"cache", "[clear]", "show or empty the build cache", cache_main},
-    {"install", "[OPTIONS]", "register the kernel with Jupyter", install_main},
-    {"uninstall", "[OPTIONS]", "remove that registration", uninstall_main},
-    {"kernel", "-f FILE", "serve a Jupyter connection file", kernel_main},
+    gboolean has_own_help;
+} Subcommand;
+
+static const Subcommand commands[] = {
+    {"run", "FILE.cu [FLAGS]", "build and run a file", run_main, TRUE},
+    {"doctor", "", "check the toolkit, the driver and the GPUs", doctor_main, FALSE},
+    {"cache", "[clear]", "show or empty the build cache", cache_main, FALSE},
+    {"install", "[OPTIONS]", "register the kernel with Jupyter", install_main, TRUE},
+    {"uninstall", "[OPTIONS]", "remove that registration", uninstall_main, TRUE},
+    {"kernel", "-f FILE", "serve a Jupyter connection file", kernel_main, FALSE},
 };
+
+static gboolean is_help(const char *word)
+{
+    return words_contain(WORDS("--help", "-h", "help"), word);
+}
+
+static int describe(const Subcommand *first, gsize count)
+{
+    for (const Subcommand *command = first; command < first + count; command++)
+        g_print("cucell %-9s %-16s %s\n", command->name, command->usage, command->help);
+    return 0;
+}
+
+static int refuse_unknown(const char *name)
+{
+    g_autoptr(GPtrArray) names = words_new();
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
+        words_add(names, commands[i].name);
+    const char *nearest =
+        source_language(name) != NULL ? "run" : words_nearest(words_argv(names), name);
+    if (nearest != NULL)
+        return usage_error("Unknown command \"%s\". Did you mean cucell %s?", name, nearest);
+    return usage_error("Unknown command \"%s\". cucell --help lists the commands.", name);
+}
 
 int main(int argc, char **argv)
 {
-    const char *name = argc > 1 ? argv[1] : "--help";
-    if (g_str_equal(name, "--version")) {
+    terminal_reserve_streams();
+    if (argc < 2 || is_help(argv[1]))
+        return describe(commands, G_N_ELEMENTS(commands));
+    if (g_str_equal(argv[1], "--version")) {
         g_print("cucell %s\n", CUCELL_VERSION);
         return 0;
     }
-    gboolean wants_help = words_contain(WORDS("--help", "-h", "help"), name);
-    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (wants_help)
-            g_print("cucell %-9s %-16s %s\n", commands[i].name, commands[i].usage,
-                    commands[i].help);
-        else if (g_str_equal(name, commands[i].name))
-            return commands[i].main(argc - 1, argv + 1);
+    for (const Subcommand *command = commands; command < commands + G_N_ELEMENTS(commands);
+         command++) {
+        if (!g_str_equal(argv[1], command->name))
+            continue;
+        if (!command->has_own_help && argc == 3 && is_help(argv[2]))
+            return describe(command, 1);
+        return command->main(argc - 1, argv + 1);
     }
-    return wants_help
-               ? 0
-               : usage_error("Unknown command \"%s\". cucell --help lists the commands.", name);
+    return refuse_unknown(argv[1]);
 }

@@ -11,14 +11,22 @@
 #include "cell/source.h"
 #include "cli/terminal.h"
 
+enum { EXIT_BY_SIGNAL = 128 };
+
+static gint first_signal;
+
+/* The second signal is for when a write to a stalled reader keeps the first from being noticed.
+ * The janitor then clears up. */
 static gpointer await_signal(gpointer cancel)
 {
     sigset_t signals;
     pthread_sigmask(SIG_BLOCK, NULL, &signals);
     int received = 0;
     sigwait(&signals, &received);
+    g_atomic_int_set(&first_signal, received);
     cancel_request(cancel);
-    return NULL;
+    sigwait(&signals, &received);
+    _exit(EXIT_BY_SIGNAL + received);
 }
 
 /* The token lasts as long as the process, since the thread may use it at any time. */
@@ -50,11 +58,17 @@ static int execute(const char *file, const char *code, const Flags *flags)
     Terminal terminal = terminal_new(engine, request.cancel);
     engine_execute(engine, &request, terminal_sink(&terminal), &error);
     terminal_finish(&terminal);
-    if ((errno = terminal.output_error) != 0) {
+    /* A reader such as head has seen enough, which is no fault to report. */
+    if (terminal.output_error == EPIPE)
+        return EXIT_BY_SIGNAL + SIGPIPE;
+    if (terminal.output_error != 0) {
         g_clear_error(&error);
+        errno = terminal.output_error;
         fail_errno(&error, "Cannot write the program's output");
     }
-    return error != NULL ? terminal_fail(error) : 0;
+    int status = error != NULL ? terminal_fail(error) : 0;
+    int received = g_atomic_int_get(&first_signal);
+    return received != 0 ? EXIT_BY_SIGNAL + received : status;
 }
 
 int run_main(int argc, char **argv)

@@ -1,11 +1,13 @@
 #include "cli/terminal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 
 enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
@@ -16,6 +18,15 @@ static gboolean write_all(int fd, const char *bytes, gsize size)
         if ((written = TEMP_FAILURE_RETRY(write(fd, bytes, size))) <= 0)
             return FALSE;
     return TRUE;
+}
+
+/* Writing to the stand-in fails, as it would have on the closed descriptor. */
+void terminal_reserve_streams(void)
+{
+    int fd = -1;
+    while ((fd = open("/dev/null", O_RDONLY)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    fd_clear(&fd);
 }
 
 void terminal_print(int fd, const char *text)
@@ -40,7 +51,7 @@ Terminal terminal_new(Engine *engine, Cancel *cancel)
 {
     return (Terminal){engine, cancel,
                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), words_new(),
-                      FALSE};
+                      0};
 }
 
 /* Text cannot be taken back, so of a display's updates only the last is printed, at the end. */

@@ -16,6 +16,8 @@ EventSink terminal_sink(Terminal *terminal);
 /* Prints the last state of each display that was updated, and frees. */
 void terminal_finish(Terminal *terminal);
 
+/* Fills closed standard descriptors, so that no file that is opened later becomes one of them. */
+void terminal_reserve_streams(void);
 /* With its colours only when `fd` is a terminal. */
 void terminal_print(int fd, const char *text);
 /* Returns the exit status for the error. */

@@ -6,9 +6,11 @@
 typedef gboolean CommandHandler(const Execution *execution, const Command *command, GError **error);
 
 /* cuda_magics.c */
-CommandHandler run_cuda_cell, run_program_of, save_to_group, delete_group, set_defaults, show_help,
-    show_gpus;
+CommandHandler run_cuda_cell, run_program_of, run_saved_files, save_to_group, delete_group,
+    set_defaults, show_help, show_gpus;
 
 /* shell_magics.c */
-CommandHandler run_shell_line, run_script, run_pip, write_file, change_folder, show_folder,
-    use_variable, time_body, load_extension;
+CommandHandler run_shell_line, run_script, run_pip;
+
+/* place_magics.c */
+CommandHandler write_file, change_folder, show_folder, use_variable;

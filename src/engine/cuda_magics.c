@@ -1,8 +1,11 @@
 /* The magics that save, build and run CUDA code. */
+#include <string.h>
+
 #include "base/emit.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cell/lexer.h"
+#include "cell/source.h"
 #include "engine/commands.h"
 #include "engine/compile.h"
 #include "engine/inspect.h"
@@ -40,12 +43,21 @@ static gboolean build_and_run(Program *program, const Command *command, GError *
     return succeeded;
 }
 
+static void mention_idle_flags(const Program *program, const Command *command)
+{
+    FlagSet for_profiler = FLAG_BIT(FLAG_PROFILER) | FLAG_BIT(FLAG_PROFILER_ARGS);
+    if ((flags_given(&command->flags) & for_profiler) && !flag_is_on(&program->flags, FLAG_PROFILE))
+        emit_note(program->execution->sink,
+                  "The profiler's flags have no effect without --profile.");
+}
+
 gboolean run_program_of(const Execution *execution, const Command *command, GError **error)
 {
     g_auto(Program) program = {0};
     g_autoptr(GError) failure = NULL;
     if (!program_resolve_flags(&program, execution, &command->flags, error))
         return FALSE;
+    mention_idle_flags(&program, command);
     if (build_and_run(&program, command, &failure))
         return TRUE;
     if (!flag_is_on(&program.flags, FLAG_NO_RAISE_ERROR) ||
@@ -58,63 +70,98 @@ gboolean run_program_of(const Execution *execution, const Command *command, GErr
     return TRUE;
 }
 
-static gboolean save(const Execution *execution, const Command *command, const char *folder,
-                     GError **error)
+/* IPython refuses an empty body, so tutorials put any text below %%cuda_run. */
+gboolean run_saved_files(const Execution *execution, const Command *command, GError **error)
 {
-    g_autofree char *text = lexer_plain_spaces(command->body);
-    g_autofree char *path = groups_save(execution->engine->groups, folder,
-                                        flag_text(&command->flags, FLAG_NAME), text, error);
-    if (path == NULL)
+    if (command->body != NULL && text_matches(command->body, "^[ \t]*+(?!#|//)\\S"))
+        emit_note(
+            execution->sink,
+            "The text below %s is not used. To compile it, save it with %%%%cuda --name FILE.",
+            command->magic->name);
+    return run_program_of(execution, command, error);
+}
+
+static gboolean save(const Execution *execution, const char *path, const char *body, GError **error)
+{
+    g_autofree char *text = lexer_plain_spaces(body);
+    gboolean was_users = g_file_test(path, G_FILE_TEST_EXISTS) && !group_file_is_saved(path);
+    if (!groups_save(execution->engine->groups, path, text, error))
         return FALSE;
     g_autofree char *shown = path_shown_from(path, execution->cwd);
-    emit_note(execution->sink, "Saved %s", shown);
+    emit_note(execution->sink, "Saved %s%s", shown,
+              was_users ? ", in place of text that cucell had not saved" : "");
+    return TRUE;
+}
+
+/* Tutorials write names such as ../main.cu or /content/util.h. These are no group's, and go where
+ * they say. */
+static char *named_file(const Execution *execution, const Command *command, GError **error)
+{
+    g_autofree char *path = program_named_path(execution, command);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    return group_file(folder, name, error);
+}
+
+static gboolean save_named(const Execution *execution, const Command *command, GError **error)
+{
+    g_autofree char *path = named_file(execution, command, error);
+    if (path == NULL || !save(execution, path, command->body, error))
+        return FALSE;
+    gboolean compiles = flag_is_on(&command->flags, FLAG_COMPILE);
+    if (compiles && !source_is_header(path))
+        return run_program_of(execution, command, error);
+    if (compiles)
+        emit_note(execution->sink, "A header is compiled by the files that include it.");
+    else if (flags_given(&command->flags) & RUN_FLAGS)
+        emit_note(execution->sink, "The other flags have no effect without --compile true.");
     return TRUE;
 }
 
 gboolean run_cuda_cell(const Execution *execution, const Command *command, GError **error)
 {
-    if (flag_text(&command->flags, FLAG_NAME) == NULL)
-        return text_is_blank(command->body) || run_program_of(execution, command, error);
-    g_autofree char *folder = execution_path(execution, OLD_SOURCE_FOLDER);
-    /* Tutorials write names such as ../main.cu or /content/util.h. These are no group's, and go
-     * where they say. */
-    g_autofree char *path = g_canonicalize_filename(flag_text(&command->flags, FLAG_NAME), folder);
-    g_autofree char *parent = g_path_get_dirname(path);
-    Command placed = *command;
-    placed.flags.values[FLAG_NAME] = path;
-    return save(execution, &placed, parent, error) && (!flag_is_on(&command->flags, FLAG_COMPILE) ||
-                                                       run_program_of(execution, &placed, error));
-}
-
-static char *named_group_folder(const Execution *execution, const Command *command, GError **error)
-{
-    const char *group = flag_text(&command->flags, FLAG_GROUP);
-    if (group == NULL) {
-        fail(error, ERROR_USAGE, "%s needs --group NAME.", command->magic->name);
-        return NULL;
-    }
-    g_autofree char *root = execution_groups_root(execution);
-    if (execution->settings.workdir == NULL)
-        engine_remember(execution->engine, &execution->engine->groups_root, root);
-    return group_folder(root, group, error);
+    if (flag_text(&command->flags, FLAG_NAME) != NULL)
+        return save_named(execution, command, error);
+    if (g_strcmp0(flag_text(&command->flags, FLAG_COMPILE), "false") == 0)
+        return fail(error, ERROR_USAGE,
+                    "--compile false needs --name FILE to save the cell under.");
+    return text_is_blank(command->body) || run_program_of(execution, command, error);
 }
 
 gboolean save_to_group(const Execution *execution, const Command *command, GError **error)
 {
-    if (flag_text(&command->flags, FLAG_NAME) == NULL)
+    const char *name = flag_text(&command->flags, FLAG_NAME);
+    if (name == NULL)
         return fail(error, ERROR_USAGE, "%s needs --name FILE.", command->magic->name);
-    g_autofree char *folder = named_group_folder(execution, command, error);
-    return folder != NULL && save(execution, command, folder, error);
+    g_autofree char *folder = program_group_folder(execution, command, error);
+    g_autofree char *path = folder != NULL ? group_file(folder, name, error) : NULL;
+    if (path == NULL)
+        return FALSE;
+    if (!source_is_header(name) && strchr(path + strlen(folder) + 1, '/') != NULL)
+        return fail(error, ERROR_USAGE,
+                    "%s would never be compiled: only a group's headers can be in subfolders.",
+                    name);
+    g_autofree char *root = execution_groups_root(execution);
+    if (execution->settings.workdir == NULL)
+        engine_remember(execution->engine, &execution->engine->groups_root, root);
+    return save(execution, path, command->body, error);
 }
 
 gboolean delete_group(const Execution *execution, const Command *command, GError **error)
 {
-    g_autofree char *folder = named_group_folder(execution, command, error);
-    int remaining = folder != NULL ? groups_delete(execution->engine->groups, folder, error) : -1;
-    if (remaining > 0)
-        emit_note(execution->sink, "Kept %d file%s in %s that cucell did not save.", remaining,
-                  text_plural((guint64)remaining), folder);
-    return remaining >= 0;
+    g_autofree char *folder = program_group_folder(execution, command, error);
+    if (folder == NULL)
+        return FALSE;
+    g_autofree char *shown = path_shown_from(folder, execution->cwd);
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        emit_note(execution->sink, "There is no %s to delete.", shown);
+    if (!groups_delete(execution->engine->groups, folder, error))
+        return FALSE;
+    g_auto(GStrv) kept = folder_list(folder);
+    g_autofree char *names = g_strjoinv(", ", kept);
+    if (*kept != NULL)
+        emit_note(execution->sink, "Kept in %s what cucell did not save: %s", shown, names);
+    return TRUE;
 }
 
 gboolean set_defaults(const Execution *execution, const Command *command, GError **error)
@@ -130,13 +177,15 @@ gboolean set_defaults(const Execution *execution, const Command *command, GError
     engine->defaults = merged;
     g_mutex_unlock(&engine->lock);
     g_autofree char *shown = flags_format(&merged);
-    if (*command->line == '\0')
+    if (flags_given(&command->flags) == 0)
         emit_note(execution->sink, "%s", *shown != '\0' ? shown : "No defaults are set.");
     return TRUE;
 }
 
 gboolean show_help(const Execution *execution, const Command *command, GError **error)
 {
+    if (g_strv_length(command->operands) > 1)
+        return fail(error, ERROR_USAGE, "%s describes one magic at a time.", command->magic->name);
     const char *typed = command->operands[0];
     g_autofree char *as_line = typed != NULL ? text_substitute(typed, "\\A(?=\\w)", "%") : NULL;
     g_autofree char *as_cell = typed != NULL ? text_substitute(typed, "\\A%*", "%%") : NULL;

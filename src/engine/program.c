@@ -6,6 +6,9 @@
 #include "engine/machines.h"
 #include "toolchain/locate.h"
 
+/* Where the older nvcc4jupyter magics keep their files. */
+#define OLD_SOURCE_FOLDER "src"
+
 void program_clear(Program *program)
 {
     if (program->execution == NULL)
@@ -51,16 +54,20 @@ static gboolean add_file(Program *program, const char *path, GError **error)
     return source != NULL;
 }
 
-static gboolean add_folder(Program *program, const char *folder, gboolean only_own, GError **error)
+static gboolean add_files(Program *program, const GPtrArray *paths, GError **error)
 {
-    g_autoptr(GPtrArray) paths = words_new();
-    if (!groups_list(program->execution->engine->groups, folder, paths,
-                     only_own ? program->left_out : NULL, error))
-        return FALSE;
     for (guint i = 0; i < paths->len; i++)
         if (!add_file(program, paths->pdata[i], error))
             return FALSE;
     return TRUE;
+}
+
+static gboolean add_folder(Program *program, const char *folder, gboolean only_own, GError **error)
+{
+    g_autoptr(GPtrArray) paths = words_new();
+    return groups_list(program->execution->engine->groups, folder, paths,
+                       only_own ? program->left_out : NULL, error) &&
+           add_files(program, paths, error);
 }
 
 static void add_cell(Program *program, const Command *command)
@@ -73,58 +80,84 @@ static void add_cell(Program *program, const Command *command)
     g_ptr_array_add(program->sources, source);
 }
 
-static gboolean is_beside(const char *path, const char *folder)
+char *program_named_path(const Execution *execution, const Command *command)
 {
-    g_autofree char *parent = g_path_get_dirname(path);
-    return g_str_equal(parent, folder);
+    g_autofree char *folder = execution_path(execution, OLD_SOURCE_FOLDER);
+    return g_canonicalize_filename(flag_text(&command->flags, FLAG_NAME), folder);
+}
+
+char *program_group_folder(const Execution *execution, const Command *command, GError **error)
+{
+    const char *group = flag_text(&command->flags, FLAG_GROUP);
+    g_autofree char *root = execution_groups_root(execution);
+    if (group != NULL)
+        return group_folder(root, group, error);
+    fail(error, ERROR_USAGE, "%s needs --group NAME.", command->magic->name);
+    return NULL;
+}
+
+/* A project may have a src/ of its own, whose C and C++ files are no part of the notebook. */
+static gboolean add_old_folder(Program *program, const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) found = words_new();
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    if (!groups_list(program->execution->engine->groups, folder, found, NULL, error))
+        return FALSE;
+    for (guint i = 0; i < found->len; i++)
+        if (g_str_has_suffix(found->pdata[i], ".cu") || group_file_is_saved(found->pdata[i]))
+            g_ptr_array_add(paths, found->pdata[i]);
+    if (paths->len == 0)
+        return fail(error, ERROR_USAGE,
+                    "There are no source files in %s. Save one with %%%%cuda --name FILE.", folder);
+    return add_files(program, paths, error);
+}
+
+static gboolean add_old_sources(Program *program, const Command *command, GError **error)
+{
+    g_autofree char *folder = execution_path(program->execution, OLD_SOURCE_FOLDER);
+    words_add(program->include_dirs, folder);
+    if (command->magic->kind == MAGIC_CUDA_RUN)
+        return add_old_folder(program, folder, error);
+    g_autofree char *path = program_named_path(program->execution, command);
+    return add_file(program, path, error);
 }
 
 /* nvcc4jupyter starts each kernel with no groups, unless it is given a folder. So once this kernel
  * has saved to a group, the files that earlier ones left there stay out of the program. */
-static gboolean add_group(Program *program, const Command *command, const char *root,
-                          gboolean *only_own, GError **error)
+static gboolean add_groups(Program *program, const Command *command, const char *shared,
+                           GError **error)
 {
     const Execution *execution = program->execution;
-    const char *group = flag_text(&command->flags, FLAG_GROUP);
-    gboolean is_group = command->magic->kind == MAGIC_GROUP_RUN;
-    if (is_group && group == NULL)
-        return fail(error, ERROR_USAGE, "%s needs --group NAME.", command->magic->name);
-    g_autofree char *folder =
-        is_group ? group_folder(root, group, error) : execution_path(execution, OLD_SOURCE_FOLDER);
+    g_autofree char *folder = program_group_folder(execution, command, error);
     if (folder == NULL)
         return FALSE;
-    *only_own &= groups_has_saved_in(execution->engine->groups, folder);
+    gboolean only_own = execution->settings.workdir == NULL &&
+                        groups_has_saved_in(execution->engine->groups, folder);
     words_add(program->include_dirs, folder);
-    const char *saved = flag_text(&command->flags, FLAG_NAME);
-    if (saved != NULL && source_language(saved) != NULL && !is_beside(saved, folder))
-        return add_file(program, saved, error);
-    if (!add_folder(program, folder, *only_own && is_group, error))
+    if (!add_folder(program, folder, only_own, error))
         return FALSE;
-    if (program->sources->len > 0)
-        return TRUE;
-    if (!is_group)
+    if (program->sources->len == 0)
         return fail(error, ERROR_USAGE,
-                    "There are no source files in %s. Save one with %%%%cuda --name FILE.", folder);
-    return fail(error, ERROR_USAGE,
-                "The group \"%s\" %s. Save a .cu file in it with %%%%cuda_group_save.", group,
-                g_file_test(folder, G_FILE_TEST_IS_DIR) ? "has no source files" : "does not exist");
+                    "The group \"%s\" %s. Save a .cu file in it with %%%%cuda_group_save.",
+                    flag_text(&command->flags, FLAG_GROUP),
+                    g_file_test(folder, G_FILE_TEST_IS_DIR) ? "has no source files"
+                                                            : "does not exist");
+    return g_str_equal(folder, shared) || add_folder(program, shared, only_own, error);
 }
 
 static gboolean add_sources(Program *program, const Command *command, GError **error)
 {
-    const Execution *execution = program->execution;
-    g_autofree char *root = execution_groups_root(execution);
-    g_autofree char *shared = group_folder(root, SHARED_GROUP, error);
-    if (shared == NULL)
-        return FALSE;
+    g_autofree char *root = execution_groups_root(program->execution);
+    g_autofree char *shared = g_build_filename(root, SHARED_GROUP, NULL);
     words_add(program->include_dirs, shared);
-    gboolean only_own = execution->settings.workdir == NULL;
-    if (command->magic->kind == MAGIC_CUDA && flag_text(&command->flags, FLAG_NAME) == NULL)
+    MagicKind kind = command->magic->kind;
+    if (kind == MAGIC_GROUP_RUN)
+        return add_groups(program, command, shared, error);
+    if (kind == MAGIC_CUDA && flag_text(&command->flags, FLAG_NAME) == NULL)
         add_cell(program, command);
-    else if (!add_group(program, command, root, &only_own, error))
+    else if (!add_old_sources(program, command, error))
         return FALSE;
-    return g_strcmp0(flag_text(&command->flags, FLAG_GROUP), SHARED_GROUP) == 0 ||
-           add_folder(program, shared, only_own, error);
+    return add_folder(program, shared, program->execution->settings.workdir == NULL, error);
 }
 
 /* Source files among the flags are built like any other, and so are cached and reported on. */

@@ -5,9 +5,6 @@
 #include "report/places.h"
 #include "toolchain/gpus.h"
 
-/* Where the older nvcc4jupyter magics keep their files. */
-#define OLD_SOURCE_FOLDER "src"
-
 typedef struct {
     const Execution *execution;
     Flags flags;        /* with the defaults filled in */
@@ -23,6 +20,10 @@ typedef struct {
 
 void program_clear(Program *program);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Program, program_clear)
+
+/* Where `%%cuda --name` puts its file, and the folder that --group names. */
+char *program_named_path(const Execution *execution, const Command *command);
+char *program_group_folder(const Execution *execution, const Command *command, GError **error);
 
 /* The command's flags, else the engine's defaults, else the CUCELL_* variables. */
 gboolean program_resolve_flags(Program *program, const Execution *execution, const Flags *given,

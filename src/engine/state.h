@@ -54,7 +54,3 @@ char *execution_groups_root(const Execution *execution);
 /* Replaces a string that the engine's lock guards. */
 void engine_remember(Engine *engine, char **field, const char *value);
 char *engine_recall(Engine *engine, char *const *field);
-
-/* Runs the commands of a cell, or of the body of %%time. */
-gboolean execute_code(Engine *engine, const Request *request, EventSink sink, const char *code,
-                      int first_line, GError **error);
