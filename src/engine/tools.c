@@ -27,6 +27,19 @@ static gboolean run_plainly(Program *program, GError **error)
     return succeeded;
 }
 
+/* As IPython spells a time, which differs from text_seconds() in its zeros and its mu. */
+static char *timeit_text(double seconds)
+{
+    static const char *const units[] = {"s", "ms", "μs", "ns"};
+    if (seconds >= 60)
+        return g_strdup_printf((int)seconds % 60 > 0 ? "%dmin %ds" : "%dmin", (int)seconds / 60,
+                               (int)seconds % 60);
+    gsize unit = 0;
+    for (; seconds < 1 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        seconds *= 1000;
+    return g_strdup_printf("%.3g %s", seconds, units[unit]);
+}
+
 static void show_timing(EventSink sink, const double *seconds)
 {
     double mean = 0;
@@ -35,8 +48,8 @@ static void show_timing(EventSink sink, const double *seconds)
         mean += seconds[i] / TIMED_RUNS;
     for (int i = 0; i < TIMED_RUNS; i++)
         variance += (seconds[i] - mean) * (seconds[i] - mean) / TIMED_RUNS;
-    g_autofree char *mean_text = text_seconds(mean);
-    g_autofree char *deviation_text = text_seconds(sqrt(variance));
+    g_autofree char *mean_text = timeit_text(mean);
+    g_autofree char *deviation_text = timeit_text(sqrt(variance));
     emit_note(sink, "%s ± %s per loop (mean ± std. dev. of %d runs, 1 loop each)", mean_text,
               deviation_text, TIMED_RUNS);
 }
@@ -102,9 +115,8 @@ static gboolean run_sanitized(Program *program, GError **error)
     program_launch(program, &launch, &run_failure);
     g_autofree char *log = launch.tool_log;
     Places places = program_places(program);
-    if (log != NULL)
-        sanitizer_judge(log, tool, &places, run_failure == NULL ? &program->execution->sink : NULL,
-                        &finding);
+    sanitizer_judge(log != NULL ? log : "", tool, &places,
+                    run_failure == NULL ? &program->execution->sink : NULL, &finding);
     return prefer(finding, run_failure, error);
 }
 
@@ -127,7 +139,7 @@ static gboolean run_profiled(Program *program, GError **error)
     program_launch(program, &launch, &run_failure);
     g_autofree char *log = launch.tool_log;
     if (log != NULL)
-        profile_show(log, program->execution->sink, &refusal);
+        profile_show(log, *arguments != NULL, program->execution->sink, &refusal);
     return prefer(refusal, run_failure, error);
 }
 

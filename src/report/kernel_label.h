@@ -1,0 +1,4 @@
+#pragma once
+
+/* symbol_short(), and if that is long, also without template arguments and inner namespaces. */
+char *kernel_label(const char *symbol);
