@@ -42,3 +42,10 @@ def notebook(request, start):
 def cli(tmp_path):
     """cli("run", "a.cu", env={...}, input="...") returns a CompletedProcess with text streams."""
     return functools.partial(run_cli, cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def lasting(tmp_path_factory, shared_cache):
+    """One kernel for a whole file, whose compilers stay ready from test to test."""
+    with Session("kernel", tmp_path_factory.mktemp("notebook")) as session:
+        yield session

@@ -48,7 +48,8 @@ static gboolean add_runtime(GPtrArray *argv, const Folder *folder, const Plan *p
     g_autoptr(GString) file = g_string_new(NULL);
     for (char **word = arguments; *word != NULL; word++) {
         g_autofree char *escaped = text_substitute(*word, "[\\s'\"\\\\]", "\\\\\\0");
-        g_string_append_printf(file, "%s\n", escaped);
+        /* gcc puts the file's words in place of its name, which follows one -Xlinker. */
+        g_string_append_printf(file, "%s%s\n", word == arguments ? "" : "-Xlinker ", escaped);
     }
     g_autofree char *cudart = locate_library("cudart", plan->library_dirs);
     words_add_all(argv, WORDS("-Xcompiler=-g1", "-Xlinker=@" WORK_DIR "/link.args",

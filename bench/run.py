@@ -1,0 +1,178 @@
+"""Times cucell and nvcc4jupyter on the same cells in one run, and checks that they agree."""
+
+import argparse
+import contextlib
+import importlib.metadata
+import os
+import subprocess
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from statistics import median
+
+import cells
+import costs
+from cells import Editable
+from sides import PEER, Side, has_gpu, open_side
+
+Times = dict[str, list[float]]
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.rounds = range(options.rounds)
+
+    @contextlib.contextmanager
+    def sides(self, *without: str) -> Iterator[list[Side]]:
+        names = [PEER, *(front for front in self.options.fronts if front not in without)]
+        with contextlib.ExitStack() as stack:
+            yield [stack.enter_context(open_side(name)) for name in names]
+
+    def show(self, label: str, times: Times, note: str = "") -> None:
+        peer = times[PEER]
+        row = [label, f"{median(peer) * 1000:.0f} ms"]
+        for front in self.options.fronts:
+            ours = times.get(front)
+            worst = ours and min(p / o for p, o in zip(peer, ours, strict=True))
+            ratio = ours and median(peer) / median(ours)
+            row.append(f"{median(ours) * 1000:.0f} ms, {ratio:.1f}x ({worst:.1f}x)" if ours else "")
+        print(f"| {' | '.join(row)} | {note} |", flush=True)
+
+
+def measure(sides: list[Side], code: list[str], times: Times, *, rested: bool = True) -> list[str]:
+    outputs = []
+    for side in sides:
+        if rested:
+            side.rest()
+        timed = side.run_all(code)
+        times[side.name].append(timed.seconds)
+        outputs.append(timed.output.strip())
+    return outputs
+
+
+def compare(sides: list[Side], code: list[str], times: Times) -> None:
+    outputs = measure(sides, code, times)
+    if len(set(outputs)) != 1 or "error" in outputs[0].lower():
+        raise SystemExit(f"The outputs differ, or show an error:\n{code[0]}\n{outputs}")
+
+
+def prime(sides: list[Side], code: str) -> None:
+    """A first run, which nvcc4jupyter gains nothing from."""
+    for side in sides[1:]:
+        side.run(code)
+
+
+def save_header(sides: list[Side]) -> None:
+    for side in sides:
+        side.run(cells.SAVE_HEADER)
+
+
+def edited(bench: Bench) -> None:
+    with bench.sides() as sides:
+        save_header(sides)
+        for kind, names in cells.KINDS.items():
+            for name in (name for name in names if name in bench.options.programs):
+                cell, times = Editable(cells.text_of(name)), defaultdict(list)
+                prime(sides, cell.code())
+                for _ in bench.rounds:
+                    compare(sides, [cell.edit()], times)
+                held = f"{sides[1].memory() / 1e6:.0f} MB held" if sides[1].session else ""
+                bench.show(f"Edited, {kind}: {name}", times, held)
+
+
+def unchanged(bench: Bench) -> None:
+    with bench.sides() as sides:
+        cell, times = Editable(cells.text_of("hello")), defaultdict(list)
+        prime(sides, cell.code())
+        for _ in bench.rounds:
+            compare(sides, [cell.code()], times)
+        bench.show("Unchanged cell", times)
+
+
+def back_to_back(bench: Bench) -> None:
+    with bench.sides() as sides:
+        cell, times = Editable(cells.text_of("hello")), defaultdict(list)
+        edits = [cell.edit() for _ in bench.rounds]
+        for side in sides:
+            prime([sides[0], side], Editable(cell.text.replace(cells.GUARD, "")).code())
+            for code in edits:
+                measure([side], [code], times, rested=False)
+        bench.show("Edited, with no pause", times)
+
+
+def compile_error(bench: Bench) -> None:
+    with bench.sides() as sides:
+        cell, times = Editable(cells.text_of("vector_add")), defaultdict(list)
+        prime(sides, cell.code())
+        for _ in bench.rounds:
+            outputs = measure(sides, [cell.edit().replace("b[i]", "typo[i]")], times)
+            if not all('"typo" is undefined' in output for output in outputs):
+                raise SystemExit(f"The error was not reported: {outputs}")
+        bench.show("Compile error", times)
+
+
+def group(bench: Bench) -> None:
+    with bench.sides("cli") as sides:
+        files = [Editable(text) for text in (*map(cells.group_file, range(4)), cells.GROUP_MAIN)]
+        times: Times = defaultdict(list)
+        for side in sides:
+            side.run_all([file.code() for file in files])
+        prime(sides, "%cuda_group_run -g five")
+        for _ in bench.rounds:
+            compare(sides, [files[1].edit(), "%cuda_group_run -g five"], times)
+        bench.show("One file of five edited", times)
+
+
+def first_cell(bench: Bench) -> None:
+    for name in ("vector_add", "iostream"):
+        times: Times = defaultdict(list)
+        for _ in bench.rounds:
+            with bench.sides() as sides:
+                compare(sides, [Editable(cells.text_of(name)).code()], times)
+        bench.show(f"First cell, empty cache: {name}", times)
+
+
+def run_all(bench: Bench) -> None:
+    with bench.sides("cli") as sides:
+        times: Times = defaultdict(list)
+        save_header(sides)
+        compare(sides, [Editable(cells.text_of(name)).code() for name in cells.NAMES[:12]], times)
+        bench.show("Run All, 12 cells, empty cache", times, "one run")
+
+
+CASES: dict[str, Callable[[Bench], None]] = {
+    case.__name__: case
+    for case in (edited, unchanged, back_to_back, compile_error, group, first_cell, run_all)
+}
+
+
+def describe_machine() -> None:
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    gpu = subprocess.check_output(query, text=True).strip() if has_gpu() else "no GPU"
+    nvcc = subprocess.check_output(["nvcc", "--version"], text=True).split("release ")[1]
+    peer = importlib.metadata.version(PEER)
+    print(f"{gpu}, {os.cpu_count()} cores, CUDA {nvcc.split(',')[0]}, {PEER} {peer}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    everything = [*CASES, *costs.CASES]
+    usual = [case for case in everything if case != "classroom"]
+    parser.add_argument("--cases", nargs="+", choices=everything, default=usual)
+    parser.add_argument("--programs", nargs="+", choices=cells.NAMES, default=cells.NAMES)
+    fronts = ["kernel", "extension", "cli"]
+    parser.add_argument("--fronts", nargs="+", choices=fronts, default=fronts)
+    parser.add_argument("--rounds", type=int, default=4)
+    options = parser.parse_args()
+    describe_machine()
+    print("Median time to the reply, and its ratio to the peer's (worst single run in brackets).\n")
+    print(f"| Case | {PEER} | {' | '.join(options.fronts)} | Note |")
+    print("|---" * (len(options.fronts) + 3) + "|")
+    for name in (name for name in CASES if name in options.cases):
+        CASES[name](Bench(options))
+    for name in (name for name in costs.CASES if name in options.cases):
+        print(f"\n{costs.CASES[name]()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

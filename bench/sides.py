@@ -1,0 +1,103 @@
+"""The things that are compared. Each runs a cell, and says how long that took and what it printed."""
+
+import contextlib
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+from harness import Result, Session, has_gpu, run_cli  # noqa: E402
+
+__all__ = ["PEER", "Session", "Side", "Timed", "has_gpu", "open_side", "run_cli"]
+
+PEER = "nvcc4jupyter"
+PAUSE = 2.0
+# Lets one side's work after its reply end before the next side is timed.
+SETTLE = 0.5
+
+
+@dataclass
+class Timed:
+    seconds: float
+    output: str
+
+
+def reply_time(result: Result) -> float:
+    return next(m["arrived"] for m in result.messages if m["channel"] == "shell")
+
+
+class Side:
+    """`name` is nvcc4jupyter, kernel, extension or cli."""
+
+    last_of_any = 0.0
+
+    def __init__(self, name: str, folder: Path, env: dict[str, str]) -> None:
+        self.name, self.folder = name, folder
+        self.env = {
+            "CUCELL_CACHE_DIR": str(folder / "cache"),
+            "CUCELL_WORKDIR": str(folder / "groups"),
+            **env,
+        }
+        self.session = None
+        if name != "cli":
+            self.session = Session("python" if name == PEER else name, folder, self.env)
+        if name == PEER:
+            self.session.run(f"%load_ext {PEER}")
+        self.last = time.perf_counter()
+
+    def rest(self) -> None:
+        pause = 0 if self.name == PEER else PAUSE
+        time.sleep(max(0, max(self.last + pause, Side.last_of_any + SETTLE) - time.perf_counter()))
+
+    def run(self, code: str) -> Timed:
+        return self.run_all([code])
+
+    def run_all(self, cells: list[str]) -> Timed:
+        """Queues the cells at once, and times the last reply."""
+        began = time.perf_counter()
+        if self.session is None:
+            (self.folder / "cell.cu").write_text(cells[0])
+            done = run_cli("run", "cell.cu", cwd=self.folder, env=self.env)
+            timed = Timed(time.perf_counter() - began, done.stdout + done.stderr)
+        else:
+            requests = [self.session.send(code) for code in cells]
+            results = [self.session.collect(request, timeout=900) for request in requests]
+            output = "\n".join(result.stdout.strip() + result.report for result in results)
+            timed = Timed(reply_time(results[-1]) - began, output)
+        self.last = time.perf_counter()
+        if self.name != PEER:
+            Side.last_of_any = self.last
+        return timed
+
+    def processes(self) -> list[psutil.Process]:
+        """The kernel and all that it has started, including paused compilers that were orphaned."""
+        root = psutil.Process(self.session.pid)
+        found = {root, *root.children(recursive=True)}
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.environ().get("CUCELL_CACHE_DIR") == self.env["CUCELL_CACHE_DIR"] or (
+                    process.cwd() == str(self.folder)
+                ):
+                    found.add(process)
+        return list(found)
+
+    def memory(self) -> int:
+        total = 0
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_full_info().pss
+        return total
+
+
+@contextlib.contextmanager
+def open_side(name: str, env: dict[str, str] | None = None) -> Iterator[Side]:
+    """In a new folder, with an empty cache."""
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+        side = Side(name, Path(folder), env or {})
+        with side.session or contextlib.nullcontext():
+            yield side
