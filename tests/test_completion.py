@@ -4,6 +4,7 @@ import statistics
 import time
 
 import pytest
+from harness import Session, wait_until
 
 pytestmark = pytest.mark.toolkit
 
@@ -15,6 +16,17 @@ def complete(kernel, code):
 def inspect(kernel, code):
     reply = kernel.ask("inspect_request", code=code, cursor_pos=len(code), detail_level=0)
     return reply["data"]["text/plain"] if reply["found"] else None
+
+
+def with_toolkit(kernel):
+    """A new kernel finds the toolkit in the background. Completing an include indexes nothing."""
+    wait_until(lambda: complete(kernel, "#include <cuda_runtime")["matches"])
+    return kernel
+
+
+@pytest.fixture
+def kernel(start):
+    return with_toolkit(start())
 
 
 @pytest.mark.sanitized
@@ -82,16 +94,16 @@ def test_works_while_a_cell_runs(kernel):
 
 
 @pytest.mark.slow
-def test_replies_take_under_20_ms(start):
-    def seconds(ask, kernel, code):
-        before = time.perf_counter()
-        assert ask(kernel, code)
-        return time.perf_counter() - before
+@pytest.mark.parametrize(
+    ("ask", "code"),
+    [(complete, "cuda"), (inspect, "cudaMallocManaged("), (complete, "#include <cuda.h>\ncuMem")],
+)
+def test_first_reply_takes_under_20_ms(tmp_path, ask, code):
+    def seconds():
+        with Session(cwd=tmp_path) as kernel:
+            with_toolkit(kernel)
+            before = time.perf_counter()
+            assert ask(kernel, code)
+            return time.perf_counter() - before
 
-    kernels = [start() for _ in range(5)]
-    for ask, code in [
-        (complete, "cuda"),
-        (inspect, "cudaMallocManaged("),
-        (complete, "#include <cuda.h>\ncuMem"),
-    ]:
-        assert statistics.median(seconds(ask, kernel, code) for kernel in kernels) < 0.02, code
+    assert statistics.median(seconds() for _ in range(5)) < 0.02

@@ -8,7 +8,7 @@
 #include "report/font.h"
 #include "report/png.h"
 
-const guint32 canvas_palette[PALETTE_SIZE] = {0x2b72c4, 0xe2711d, 0x2a9461, 0xcf3f4f, 0x8659c2,
+const guint32 canvas_palette[PALETTE_SIZE] = {0x2b72c4, 0xe2711d, 0x2a9461, 0x8659c2, 0xcf3f4f,
                                               0x14929f, 0xc4529b, 0x9a8412, 0x8c5f45, 0x6e7781};
 
 struct Canvas {
@@ -51,7 +51,7 @@ guint32 colour_mix(guint32 from, guint32 to, double amount)
 {
     guint32 mixed = 0;
     for (int shift = 0; shift < 24; shift += 8) {
-        int a = from >> shift & 0xff, b = to >> shift & 0xff;
+        double a = from >> shift & 0xff, b = to >> shift & 0xff;
         mixed |= (guint32)(a + (b - a) * amount + 0.5) << shift;
     }
     return mixed;

@@ -263,7 +263,7 @@ static void draw_column(Canvas *canvas, const Column *column, Box box)
     }
 }
 
-static char letter_of(ActivityKind kind)
+static int letter_of(ActivityKind kind)
 {
     return kind == ACTIVITY_KERNEL           ? '#'
            : kind == ACTIVITY_HOST_TO_DEVICE ? '>'
@@ -271,7 +271,7 @@ static char letter_of(ActivityKind kind)
                                              : '=';
 }
 
-static void write_letters(const Chart *chart, Lane *lane, double from, double to, char letter)
+static void write_letters(const Chart *chart, Lane *lane, double from, double to, int letter)
 {
     double scale = TEXT_COLUMNS / chart->box.width;
     int first = MIN((int)((from - chart->box.x) * scale + 0.5), TEXT_COLUMNS - 1);

@@ -11,6 +11,7 @@
 
 enum { COPY_BY_ADDRESS = 4 /* cudaMemcpyDefault */, MEMORY_UNREGISTERED = 0 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `parameters` brings its own
 #define CUDA_CALL(name, parameters) ((int(*) parameters)cuda_function(name))
 
 static const char unreadable[] = "it is not readable host or device memory of that size";
@@ -84,7 +85,10 @@ const char *fetch_memory(void *target, const void *source, size_t size)
         memcpy(target, source, size);
         return NULL;
     }
-    if (!driver_is_loaded() || cuda_function("cudaMemcpy") == NULL)
+    if (!driver_is_loaded())
         return unreadable;
+    if (cuda_function("cudaMemcpy") == NULL)
+        return "it is not host memory, and device memory is read through the shared libcudart, "
+               "which this program does not use";
     return fetch_through_cuda(target, source, size);
 }

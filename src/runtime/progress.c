@@ -37,8 +37,8 @@ static void send_bar(Bar *bar)
                    bar->total, bar->done);
     parcel_add_label(&parcel, bar->label);
     /* The control character keeps it apart from the names given to cucell_update(). */
-    char name[sizeof bar->label + 1] = "\001";
-    strcat(name, bar->label);
+    char name[sizeof bar->label + 1];
+    snprintf(name, sizeof name, "\001%s", bar->label);
     parcel_send(&parcel, name);
     bar->is_unsent = false;
 }

@@ -60,7 +60,7 @@ static void test_image_keeps_its_pixels(void)
 static void test_image_is_resized(void)
 {
     cucell_show_image((guint8[]){0x10, 0x20}, 2, 1, 1);
-    g_assert_cmpuint(shown_count_colour(shown(-1), 0x202020), ==, 128 * 128);
+    g_assert_cmpuint(shown_count_colour(shown(-1), 0x202020), ==, 128UL * 128);
     guint8 stripes[4096 * 2];
     for (gsize i = 0; i < sizeof stripes; i++)
         stripes[i] = i % 2 ? 0x40 : 0x20;
@@ -121,7 +121,7 @@ static void test_heatmap(void)
 
 static void test_large_heatmap_keeps_one_nan(void)
 {
-    g_autofree float *values = g_new0(float, 1500 * 1500);
+    g_autofree float *values = g_new0(float, 1500UL * 1500);
     values[1500 * 700 + 700] = NAN;
     values[9] = 42;
     cucell_show_heatmap(values, 1500, 1500, NULL);
@@ -148,8 +148,8 @@ static void test_unordered_points_are_scattered(void)
     for (int i = 0; i <= COUNT; i++)
         values[i] = (float)g_test_rand_double();
     cucell_show_plot(&(cucell_series){NULL, values, values + 1, COUNT}, 1, NULL, NULL, NULL, 0);
-    g_assert_cmpuint(shown_count_colour(shown(-1), canvas_palette[0]), >, COUNT * 4);
-    g_assert_cmpuint(shown_count_colour(shown(-1), canvas_palette[0]), <=, COUNT * 9);
+    g_assert_cmpuint(shown_count_colour(shown(-1), canvas_palette[0]), >, COUNT * 4UL);
+    g_assert_cmpuint(shown_count_colour(shown(-1), canvas_palette[0]), <=, COUNT * 9UL);
 }
 
 static void assert_ticks(Axis axis, const char *expected)
@@ -190,7 +190,7 @@ static void test_table(void)
                     "   <b>  $a$    \xef\xbf\xbd\n0    1    2    3\n1    4    5  6.5");
     assert_has(shown(-1)->html, ">&lt;b&gt;<");
     assert_has(shown(-1)->html, "<span>$</span>a");
-    g_autofree float *zeros = g_new0(float, 200 * 50);
+    g_autofree float *zeros = g_new0(float, 200UL * 50);
     cucell_show_table(zeros, 200, 50, NULL, NULL);
     assert_has(shown(-1)->text, "The first 100 × 32 of 200 × 50 values");
 }
