@@ -2,6 +2,7 @@
 VENV ?= .venv
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cucell-tools
 WORKERS ?= 2
+TEST_SECONDS ?= 600
 FUZZ_SECONDS ?= 300
 
 .PHONY: wheel lab bench test test-slow test-sanitized test-cuda12 test-colab fuzz lint \
@@ -12,7 +13,7 @@ IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 NEED := packaging/system-packages.sh install
 IN_VENV = VIRTUAL_ENV='$(abspath $(VENV))' PATH='$(abspath $(VENV))/bin':"$$PATH"
 pytest = $(IN_VENV) CUCELL_TEST_BINARY='$(abspath $(1))/bin/cucell' \
-	pytest -n $(WORKERS) --dist loadgroup $(PYTEST_ARGS)
+	pytest -n $(WORKERS) --dist loadgroup --timeout $(TEST_SECONDS) $(PYTEST_ARGS)
 
 # $(call python_packages,VENV,GROUP) installs one of pyproject.toml's dependency groups.
 define python_packages
@@ -74,6 +75,7 @@ test:
 	$(call pytest,$(BUILD)) -m 'not slow'
 
 test-slow: WORKERS = 0
+test-slow: TEST_SECONDS = 3600
 test-slow:
 	$(call prepare,slow,test slurm)
 	$(call pytest,$(BUILD)) -m slow

@@ -34,7 +34,7 @@ print(*(output.get("text", "") for output in notebook.cells[-1].outputs), sep=""
 
 def attempt(*argv, cwd, env=None):
     """Runs with nothing that points at the checkout, its build or the make that started us."""
-    hidden = ("PYTHONPATH", "MAKEFLAGS", "BUILD", "STATIC", "JUPYTER_PATH", "CUCELL_BINARY")
+    hidden = ("PYTHONPATH", "JUPYTER_PATH", "MAKEFLAGS", "MAKELEVEL", "BUILD", "STATIC")
     inherited = {name: value for name, value in os.environ.items() if name not in hidden}
     env = inherited | {name: str(value) for name, value in (env or {}).items()}
     return subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True, timeout=900)
