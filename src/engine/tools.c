@@ -93,7 +93,12 @@ static gboolean prefer(GError *tools, GError *runs, GError **error)
 {
     gboolean was_cut_short =
         runs != NULL && (runs->code == ERROR_INTERRUPT || runs->code == ERROR_LIMIT);
-    if (tools != NULL && runs != NULL && !was_cut_short && runs->code != ERROR_EXIT)
+    /* A finding already explains the CUDA error that it caused, and at a better line. */
+    gboolean is_explained =
+        runs != NULL && tools != NULL &&
+        (runs->code == ERROR_EXIT || (runs->code == ERROR_CUDA && tools->code == ERROR_SANITIZER &&
+                                      strstr(runs->message, "cudaErrorLaunchFailure") != NULL));
+    if (tools != NULL && runs != NULL && !was_cut_short && !is_explained)
         error_append_report(tools, runs->message);
     const GError *chosen = tools == NULL || was_cut_short ? runs : tools;
     if (chosen != NULL)

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stddef.h>
 
-enum { SM_REGISTERS = 64 * 1024, REGISTER_UNIT = 256, PARTITIONS = 4, RESERVED_SHARED = 1024 };
+enum { SM_REGISTERS = 64 * 1024, REGISTER_UNIT = 256, PARTITIONS = 4 };
 
 /* Barriers limit the blocks only from sm_90 on. */
 static const Multiprocessor multiprocessors[] = {

@@ -3,6 +3,8 @@
 #pragma once
 
 enum { WARP_SIZE = 32, MAX_BLOCK_THREADS = 1024 };
+/* The bytes of shared memory that the driver keeps in each block, from sm_80 on. */
+enum { RESERVED_SHARED = 1024 };
 
 typedef struct {
     int architecture; /* 90 for sm_90 */

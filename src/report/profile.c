@@ -10,7 +10,7 @@
 #include "report/labels.h"
 #include "report/page.h"
 
-enum { MAX_KERNELS = 20, MAX_ADVISED = 5, MAX_ADVICE = 3, MAX_LETTERS = 420, MAX_TEXT = 200000 };
+enum { MAX_KERNELS = 20, MAX_ADVISED = 5, MAX_ADVICE = 3, MAX_LETTERS = 600, MAX_TEXT = 200000 };
 
 typedef enum { DURATION, MEMORY, COMPUTE, ACHIEVED, THEORETICAL, METRIC_COUNT } Metric;
 
@@ -64,7 +64,7 @@ static double metric_in(const char *report, Metric metric)
 static char *shape_text(const char *extents)
 {
     g_autofree char *trimmed = text_substitute(extents, "(?:, 1)+\\z", "");
-    return text_replace(trimmed, ", ", " × ");
+    return text_replace(trimmed, ", ", "×");
 }
 
 static gboolean is_same_kernel(gconstpointer a, gconstpointer b)
@@ -145,24 +145,46 @@ static void add_table(Page *page, const GPtrArray *kernels)
         page_remark(page, NULL, "… and %u more.", kernels->len - MAX_KERNELS);
 }
 
-/* Without the sentences that only point to ncu's other pages. */
+/* Its first few sentences, without those that only point to ncu's other pages. */
 static char *advice_text(const char *paragraph)
 {
     g_autofree char *spaced = text_substitute(paragraph, "\\s+", " ");
-    g_autofree char *parted = text_substitute(spaced, "\\A(Est\\. [\\w ]+: [\\d.,]+%)", "\\1.");
-    g_autofree char *brief = text_substitute(
-        parted, "(?<=\\.) (?:See|Look at|Check|Start by|Read) (?:[^.]|\\.(?=\\S))*\\.?", "");
-    return label_new(g_strstrip(brief), MAX_LETTERS);
+    g_autofree char *own = text_substitute(
+        spaced, "(?<=\\.) (?:See|Look at|Check|Start by|Read) (?:[^.]|\\.(?=\\S))*+\\.?", "");
+    g_autofree char *brief = text_substitute(own, "\\A(.{200,}?\\.) [A-Z].*", "\\1");
+    g_autofree char *advice =
+        text_substitute(g_strstrip(brief), "\\A(Est\\. [\\w ]+: [\\d.,]+%) (.*)", "\\2 (\\1)");
+    return label_new(advice, MAX_LETTERS);
 }
+
+/* Advice without an estimate is the verdict on the whole kernel, and so comes first. */
+static double promise_of(const char *paragraph)
+{
+    g_auto(GStrv) estimate = text_match(paragraph, "\\AEst\\. [\\w ]+: (\\d+)");
+    return estimate != NULL ? text_to_int(estimate[1]) : G_MAXDOUBLE;
+}
+
+static int compare_advice(gconstpointer a, gconstpointer b)
+{
+    double first = promise_of(*(char *const *)a);
+    double second = promise_of(*(char *const *)b);
+    return (first < second) - (first > second);
+}
+
+#define PARAGRAPH(kind) "^ +" kind " +(.*(?:\\n {8,}+\\S.*){0,20})"
 
 static void add_advice(Page *page, const Kernel *kernel)
 {
-    g_auto(GStrv) paragraphs =
-        text_match_all(kernel->report, "^ +(?:OPT|WRN|INF) +(.*(?:\\n {8,}+\\S.*){0,20})");
+    g_auto(GStrv) found = text_match_all(kernel->report, text_matches(kernel->report, "^ +OPT ")
+                                                             ? PARAGRAPH("OPT")
+                                                             : PARAGRAPH("(?:WRN|INF)"));
+    g_autoptr(GPtrArray) paragraphs = words_new();
+    words_add_all(paragraphs, found);
+    g_ptr_array_sort(paragraphs, compare_advice);
     g_autofree char *name = kernel_label(kernel->name);
     g_autofree char *lead = g_strconcat(name, ":", NULL);
-    for (int i = 0; i < MAX_ADVICE && paragraphs[i] != NULL; i++) {
-        g_autofree char *advice = advice_text(paragraphs[i]);
+    for (guint i = 0; i < MIN(paragraphs->len, MAX_ADVICE); i++) {
+        g_autofree char *advice = advice_text(paragraphs->pdata[i]);
         page_remark(page, lead, "%s", advice);
     }
 }
@@ -204,6 +226,9 @@ static const char *fix_for(const char *errors)
                "administrator puts\n  options nvidia NVreg_RestrictProfilingToAdminUsers=0\nin a "
                "file in /etc/modprobe.d/ and reboots. A container needs --cap-add=SYS_ADMIN.\n"
                "--timeline and --resources need no counters.";
+    if (strstr(errors, "LaunchFailed") != NULL)
+        return "\nEither the kernel faulted, which --sanitize would show, or this GPU refused a "
+               "counter. --timeline needs none.";
     if (text_matches(errors, "(?i)lock.*clock|clock.*lock"))
         return "\nTo leave the GPU's clocks alone, add -a \"--clock-control none\".";
     if (text_matches(errors, "(?i)driver resource|counter.*unavailable"))

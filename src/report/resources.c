@@ -66,6 +66,9 @@ static Kernel *kernel_parse(const char *report, const GPtrArray *ptx)
         .spill_stores = number_in(report, "(\\d+) bytes spill stores"),
         .spill_loads = number_in(report, "(\\d+) bytes spill loads"),
     };
+    /* For sm_90 alone, nvlink counts in the shared memory that the driver reserves. */
+    if (g_str_has_prefix(report, "nvlink") && architecture_number(kernel->architecture) == 90)
+        kernel->shared = MAX(kernel->shared - RESERVED_SHARED, 0);
     return kernel;
 }
 

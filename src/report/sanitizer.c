@@ -109,7 +109,7 @@ static void read_entries(Log *log, const char *text)
     }
 }
 
-/* A frame reads "f+0x70 in FILE:5", or before CUDA 12.3 "0x70 in FILE:5:f". The caller frees the
+/* A frame reads "f+0x70 in FILE:5", or in older versions "0x70 in FILE:5:f". The caller frees the
  * place's file, which is NULL unless it is the user's. */
 static Place users_place_in(const Places *places, const char *line)
 {
@@ -133,8 +133,11 @@ static GArray *frames_of(const Places *places, const char *entry)
         text_match_all(entry, "(?:\\A.*access at|^ +(?:at|(?:Device|Host) Frame:)) ?(.*)");
     for (char **line = lines; *line != NULL; line++) {
         Place place = users_place_in(places, *line);
-        if (place.file != NULL)
+        /* cucell's runtime stands between the program and CUDA. */
+        if (place.file != NULL && strstr(*line, "libcucell") == NULL)
             g_array_append_val(frames, place);
+        else
+            place_clear(&place);
     }
     return frames;
 }
@@ -281,7 +284,7 @@ gboolean sanitizer_judge(const char *text, const char *tool, const Places *place
         return fail_with_findings(&log, text, error);
     gboolean has_failed = text_matches(log.complaints->str, "^(?:Error|Fatal|Internal)");
     /* A run that failed by itself is explained better by its own report. */
-    if (sink == NULL && (!has_failed || strstr(text, "before first instrumented") != NULL))
+    if (sink == NULL && !has_failed)
         return TRUE;
     if (has_failed || !text_matches(text, "SUMMARY: 0 (?:errors|hazards)"))
         return fail_to_check(&log, text, error);
