@@ -112,6 +112,8 @@ gboolean folder_write(const Folder *folder, const char *name, const void *data, 
                       GError **error)
 {
     g_autofree char *path = folder_path(folder, name);
+    /* Before 2.78.1, GLib does not truncate a file that it writes in place. */
+    unlink(path);
     return g_file_set_contents_full(path, data, size, G_FILE_SET_CONTENTS_NONE, 0700, error);
 }
 

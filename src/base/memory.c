@@ -13,10 +13,20 @@ static gint64 number_in(const char *folder, const char *file, const char *litera
     return match != NULL ? g_ascii_strtoll(match[1], NULL, 10) : otherwise;
 }
 
-gint64 memory_of_process(int pid)
+static gint64 mapped_memory(int pid, const char *literal)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
-    return 1024 * number_in(folder, "smaps_rollup", "^Pss:\\s*(\\d+)", 0);
+    return 1024 * number_in(folder, "smaps_rollup", literal, 0);
+}
+
+gint64 memory_of_process(int pid)
+{
+    return mapped_memory(pid, "^Pss:\\s*(\\d+)");
+}
+
+gint64 memory_resident(int pid)
+{
+    return mapped_memory(pid, "^Rss:\\s*(\\d+)");
 }
 
 /* The page cache is charged to a cgroup too, but gives way, so only anonymous memory counts. */

@@ -19,12 +19,13 @@ struct Builder {
     Snapshots *snapshots;
     Background *background;
     gboolean stays_warm;
+    gint builds_begun;
 };
 
 Builder *builder_new(const char *scratch)
 {
     Builder *builder = g_new(Builder, 1);
-    *builder = (Builder){g_strdup(scratch), snapshots_new(), background_new(), FALSE};
+    *builder = (Builder){g_strdup(scratch), snapshots_new(), background_new(), FALSE, 0};
     return builder;
 }
 
@@ -128,6 +129,7 @@ static gboolean order_open(Order *order, Builder *builder, const BuildRequest *r
                       pauses ? builder->snapshots : NULL, builder->background, request->progress,
                       request->cancel, request->is_ahead ? BACKGROUND_NICENESS : 0},
                      NULL};
+    g_atomic_int_inc(&builder->builds_begun);
     build->toolkit.architectures = planner_architectures(&order->job, build->folder, request->nvcc);
     order->flags = choose_flags(request, build);
     return TRUE;
@@ -188,6 +190,7 @@ static gboolean build_with(const Order *order, Repairs repairs, GError **error)
     g_free(build->command);
     build->command = describe_command(order->request, words_argv(flags));
     g_clear_pointer(&build->program, g_free);
+    g_clear_pointer(&build->libraries, g_strfreev);
     g_ptr_array_set_size(build->device_code, 0);
 
     g_auto(Outcome) outcome = outcome_new();
@@ -253,20 +256,28 @@ static gboolean build_repairing(const Order *order, GError **error)
 }
 
 typedef struct {
-    Snapshots *snapshots;
+    Builder *builder;
     char *cache;
     gint64 cache_size, helper_memory;
     gboolean is_counted, has_worked;
+    gint builds_begun;
 } Upkeep;
 
+/* It waits a moment, to keep out of the way of the program and of a next cell in the queue. */
 static void do_upkeep(gpointer data, Cancel *cancel)
 {
-    (void)cancel;
+    enum { QUIET_MS = 150 };
     Upkeep *upkeep = data;
+    Builder *builder = upkeep->builder;
+    if (builder->stays_warm)
+        cancel_wait_readable(cancel, -1, QUIET_MS);
     cache_maintain(upkeep->cache, upkeep->is_counted && !upkeep->has_worked,
                    upkeep->is_counted && upkeep->has_worked, upkeep->cache_size);
-    if (upkeep->has_worked)
-        snapshots_trim(upkeep->snapshots, upkeep->helper_memory);
+    gint64 room =
+        upkeep->has_worked ? snapshots_trim(builder->snapshots, upkeep->helper_memory) : 0;
+    if (room > 0 && upkeep->is_counted &&
+        upkeep->builds_begun == g_atomic_int_get(&builder->builds_begun))
+        snapshots_stand_by(builder->snapshots, room, cancel);
     g_free(upkeep->cache);
     g_free(upkeep);
 }
@@ -275,12 +286,13 @@ static void schedule_upkeep(Builder *builder, const Order *order)
 {
     const BuildRequest *request = order->request;
     gboolean is_counted = request->progress != NULL;
-    Upkeep upkeep = {builder->snapshots,
+    Upkeep upkeep = {builder,
                      g_strdup(order->job.workshop->cache),
                      request->settings->cache_size,
                      request->settings->helper_memory,
                      is_counted,
-                     !is_counted || progress_has_worked(request->progress)};
+                     !is_counted || progress_has_worked(request->progress),
+                     g_atomic_int_get(&builder->builds_begun)};
     background_add(builder->background, do_upkeep, g_memdup2(&upkeep, sizeof upkeep));
 }
 
@@ -325,6 +337,7 @@ void builder_discard(Builder *builder, Build *build)
     if (build->folder != NULL)
         background_add(builder->background, remove_folder, build->folder);
     g_free(build->program);
+    g_strfreev(build->libraries);
     g_string_free(build->log, TRUE);
     g_ptr_array_unref(build->notes);
     g_free(build->command);

@@ -37,6 +37,7 @@ typedef struct {
     Folder *folder;
     char *program;        /* NULL when the sources have no main */
     gboolean is_loadable; /* a shared object for the runner, not an executable */
+    GStrv libraries;      /* that a runner could load ahead of it; may be NULL */
     GString *log;
     GPtrArray *notes;
     char *command;          /* the plain nvcc command with the same result */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "shim/protocol.h"
 
@@ -77,13 +78,21 @@ static Evidence look_at(const char *path, struct stat *status)
 {
     if (stat(path, status) != 0)
         return ABSENT;
-    return S_ISDIR(status->st_mode) ? FOLDER : BY_STATUS;
+    return S_ISDIR(status->st_mode) && !g_str_has_suffix(path, TRACE_LISTING) ? FOLDER : BY_STATUS;
+}
+
+static gboolean has_contents(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) || S_ISDIR(status->st_mode);
 }
 
 static Hash stamp_of(const char *path, Evidence evidence, const struct stat *status)
 {
     Hash stamp = {0};
-    if (evidence == BY_CONTENTS) {
+    if (evidence == BY_CONTENTS && S_ISDIR(status->st_mode)) {
+        g_auto(GStrv) names = folder_list(path);
+        hash_add_words(&stamp, names);
+    } else if (evidence == BY_CONTENTS) {
         hash_add_file(&stamp, path);
     } else if (evidence == BY_STATUS) {
         gint64 fields[] = {(gint64)status->st_ino, status->st_size,
@@ -110,7 +119,7 @@ static void observe(Dependencies *dependencies, const char *path, gboolean was_f
 {
     struct stat status;
     Evidence evidence = look_at(path, &status);
-    if (evidence == BY_STATUS && !S_ISREG(status.st_mode))
+    if (evidence == BY_STATUS && !has_contents(&status))
         doubt(dependencies, path, " is not a regular file");
     else if (evidence == BY_STATUS && status.st_ctim.tv_sec + SETTLING_SECONDS > started.tv_sec)
         evidence = BY_CONTENTS;
@@ -175,7 +184,7 @@ static gboolean has_changed(gpointer path, gpointer value, gpointer unused)
     const Dependency *dependency = value;
     struct stat status;
     Evidence now = look_at(path, &status);
-    if (now == BY_STATUS && dependency->evidence == BY_CONTENTS && S_ISREG(status.st_mode))
+    if (now == BY_STATUS && dependency->evidence == BY_CONTENTS && has_contents(&status))
         now = BY_CONTENTS;
     return now != dependency->evidence ||
            !hash_equal(stamp_of(path, now, &status), dependency->stamp);
@@ -185,6 +194,17 @@ const char *dependencies_find_change(const Dependencies *dependencies)
 {
     const Dependency *changed = g_hash_table_find(dependencies->by_path, has_changed, NULL);
     return changed != NULL ? changed->path : NULL;
+}
+
+GPtrArray *dependencies_files(const Dependencies *dependencies)
+{
+    GPtrArray *files = g_ptr_array_new();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, dependencies->by_path);
+    for (Dependency *entry = NULL; g_hash_table_iter_next(&entries, NULL, (gpointer *)&entry);)
+        if (entry->evidence == BY_STATUS || entry->evidence == BY_CONTENTS)
+            g_ptr_array_add(files, entry->path);
+    return files;
 }
 
 GVariant *dependencies_pack(const Dependencies *dependencies)

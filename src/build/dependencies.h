@@ -25,5 +25,8 @@ const char *dependencies_doubt(const Dependencies *dependencies);
 /* The first path that is no longer as it was, or NULL. */
 const char *dependencies_find_change(const Dependencies *dependencies);
 
+/* The paths of the files that were found, borrowed. */
+GPtrArray *dependencies_files(const Dependencies *dependencies);
+
 GVariant *dependencies_pack(const Dependencies *dependencies);
 Dependencies *dependencies_unpack(GVariant *packed);

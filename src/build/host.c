@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "build/fatbin.h"
 #include "build/host_text.h"
 #include "build/memo.h"
 #include "build/pch.h"
@@ -11,6 +12,7 @@
 
 #define HOST_SOURCE "host.cpp"
 #define HOST_ASSEMBLY "host.s"
+#define EMBEDDED "embedded"
 
 /* One try at the compile, in a folder of its own. */
 typedef struct {
@@ -27,6 +29,7 @@ struct HostSide {
     const Job *job;
     const Folder *folder;
     const Plan *plan;
+    const char *name;
     Hash outline;
     GStrv flags;
     HostText text;
@@ -57,47 +60,53 @@ static GStrv compile_flags(const Plan *plan)
     return words_finish(flags);
 }
 
-static gboolean run_compiler(const Job *job, const Folder *folder, const HostSide *host,
-                             const char *stage, char *const *arguments, Outcome *outcome)
+static GStrv compiler_argv(const HostSide *host, char *mode, char *language, char *input,
+                           char *output)
 {
-    g_autoptr(GPtrArray) argv = words_new();
+    GPtrArray *argv = words_new();
     words_add_all(argv, host->flags);
-    words_add_all(argv, arguments);
-    return step_run(job, folder, &(Step){stage, "host", words_argv(argv)}, outcome);
+    words_add_all(argv, WORDS(mode, "-x", language, input, "-o", output));
+    return words_finish(argv);
 }
 
-static gboolean compile_text(Attempt *attempt, const char *stage, const char *text,
-                             Outcome *outcome)
+/* The compiler is paused once it has loaded the precompiled header. */
+static gboolean compile_after(Attempt *attempt, const char *header, char *const *argv,
+                              Outcome *outcome)
 {
-    return folder_write(attempt->folder, HOST_SOURCE, text, -1, &outcome->error) &&
-           run_compiler(
-               &attempt->job, attempt->folder, attempt->host, stage,
-               WORDS("-S", "-x", "c++", WORK_DIR "/" HOST_SOURCE, "-o", WORK_DIR "/" HOST_ASSEMBLY),
-               outcome);
+    g_autofree char *layout =
+        g_strdup_printf("#include \"%s\"\n#include \"" WORK_DIR "/" UNIT_BODY "\"\n", header);
+    g_autofree char *rest = host_text_after_prefix(&attempt->host->text);
+    ResumableStep step = {{"compiling host code", "host", argv},
+                          .base = {HOST_SOURCE, layout, strlen(layout)}};
+    g_auto(Outcome) quick = outcome_new();
+    if (!folder_write(attempt->folder, HOST_SOURCE, layout, -1, NULL) ||
+        !folder_write(attempt->folder, UNIT_BODY, rest, -1, NULL) ||
+        !step_resume(&attempt->job, attempt->folder, &step, &quick))
+        return FALSE;
+    outcome_merge(outcome, &quick);
+    return TRUE;
 }
 
 static gboolean compile(Attempt *attempt, Outcome *outcome)
 {
     const HostSide *host = attempt->host;
-    const Plan *plan = host->plan;
-    if (!folder_write(attempt->folder, step_file(plan->cudafe, "--stub_file_name"), attempt->stub,
-                      -1, &outcome->error) ||
-        !folder_write(attempt->folder, step_file(plan->fatbinary, "--embedded-fatbin"),
+    const Folder *folder = attempt->folder;
+    if (!folder_write(folder, step_file(host->plan->cudafe, "--stub_file_name"), attempt->stub, -1,
+                      &outcome->error) ||
+        !folder_write(folder, step_file(host->plan->fatbinary, "--embedded-fatbin"),
                       attempt->wrapper, -1, &outcome->error))
         return FALSE;
-    gboolean has_pch = host->text.prefix != NULL &&
-                       pch_link(&attempt->job, attempt->folder, host->flags, host->text.prefix);
-    if (has_pch) {
-        g_autofree char *rest = host_text_after_prefix(&host->text, PCH_HEADER);
-        g_auto(Outcome) quick = outcome_new();
-        if (compile_text(attempt, "compiling host code", rest, &quick)) {
-            outcome_merge(outcome, &quick);
-            return TRUE;
-        }
-    }
+    g_auto(GStrv) argv =
+        compiler_argv(host, "-S", "c++", WORK_DIR "/" HOST_SOURCE, WORK_DIR "/" HOST_ASSEMBLY);
+    g_autofree char *header =
+        host->text.prefix != NULL ? pch_find(&attempt->job, host->flags, host->text.prefix) : NULL;
+    if (header != NULL && compile_after(attempt, header, argv, outcome))
+        return TRUE;
     gboolean succeeded =
-        compile_text(attempt, "compiling host code and headers", host->text.whole, outcome);
-    if (succeeded && has_pch)
+        folder_write(folder, HOST_SOURCE, host->text.whole, -1, &outcome->error) &&
+        step_run(&attempt->job, folder, &(Step){"compiling host code and headers", "host", argv},
+                 outcome);
+    if (succeeded && header != NULL)
         pch_reject(&attempt->job, host->flags, host->text.prefix);
     return succeeded;
 }
@@ -156,8 +165,13 @@ HostSide *host_side_new(const Job *job, const Folder *folder, const Unit *unit)
 {
     const Plan *plan = unit->plan;
     HostSide *host = g_new0(HostSide, 1);
-    *host = (HostSide){
-        job, folder, plan, source_outline(unit->source), compile_flags(plan), .attempt = NULL};
+    *host = (HostSide){job,
+                       folder,
+                       plan,
+                       unit->source->name,
+                       source_outline(unit->source),
+                       compile_flags(plan),
+                       .attempt = NULL};
     g_autoptr(GBytes) text = folder_read(folder, step_file(plan->cudafe, "--gen_c_file_name"));
     if (text != NULL)
         host_text_init(&host->text, text, unit->source->name);
@@ -193,27 +207,39 @@ void host_side_take_stub(HostSide *host)
 void host_side_prepare(HostSide *host)
 {
     if (host->text.prefix != NULL)
-        pch_link(host->job, host->folder, host->flags, host->text.prefix);
+        g_free(pch_find(host->job, host->flags, host->text.prefix));
 }
 
-static gboolean take_fatbin(HostSide *host, GString *data, GError **error)
+static gboolean take_fatbin(HostSide *host, GByteArray *data, GError **error)
 {
     g_autoptr(GBytes) fatbin =
         folder_read(host->folder, step_file(host->plan->fatbinary, "--embedded-fatbin"));
-    if (fatbin == NULL || host->stub == NULL || host->text.whole == NULL)
+    if (fatbin == NULL || strstr(g_bytes_get_data(fatbin, NULL), "\".quad") == NULL ||
+        host->stub == NULL || host->text.whole == NULL)
         return fail(error, ERROR_SYSTEM, "A tool of nvcc's left no output.");
     g_free(host->wrapper);
-    host->wrapper = fatbin_split(g_bytes_get_data(fatbin, NULL), WORK_DIR "/fatbin.s", data);
+    host->wrapper = fatbin_split(g_bytes_get_data(fatbin, NULL), WORK_DIR "/" EMBEDDED, data);
     keep_compiling(host);
     hint_write(host->job, "stub", host->outline, host->stub);
     hint_write(host->job, "wrapper", wrapper_key(host), host->wrapper);
     return TRUE;
 }
 
+static gboolean write_fatbin(const HostSide *host, const GByteArray *data, GError **error)
+{
+    gboolean is_relocatable = words_contain(host->plan->fatbinary, "--device-c");
+    g_autoptr(GBytes) embedded =
+        is_relocatable ? g_bytes_new(data->data, data->len) : fatbin_blank(host->name, data->len);
+    return folder_write(host->folder, EMBEDDED, g_bytes_get_data(embedded, NULL),
+                        (gssize)g_bytes_get_size(embedded), error) &&
+           folder_write(host->folder, UNIT_FATBIN, data->data, is_relocatable ? 0 : data->len,
+                        error);
+}
+
 gboolean host_side_finish(HostSide *host, Outcome *outcome)
 {
-    g_autoptr(GString) data = g_string_new(NULL);
-    if (!take_fatbin(host, data, &outcome->error))
+    g_autoptr(GByteArray) data = g_byte_array_new();
+    if (!take_fatbin(host, data, &outcome->error) || !write_fatbin(host, data, &outcome->error))
         return FALSE;
     Attempt *attempt = host->attempt;
     g_clear_pointer(&attempt->thread, g_thread_join);
@@ -221,10 +247,9 @@ gboolean host_side_finish(HostSide *host, Outcome *outcome)
     if (!attempt->succeeded)
         return FALSE;
     g_autofree char *assembly = folder_path(attempt->folder, HOST_ASSEMBLY);
+    g_auto(GStrv) argv = compiler_argv(host, "-c", "assembler", WORK_DIR "/" HOST_ASSEMBLY,
+                                       WORK_DIR "/" UNIT_OBJECT);
     return folder_link(host->folder, HOST_ASSEMBLY, assembly, &outcome->error) &&
-           folder_write(host->folder, "fatbin.s", data->str, (gssize)data->len, &outcome->error) &&
-           run_compiler(host->job, host->folder, host, "assembling",
-                        WORDS("-c", "-x", "assembler", WORK_DIR "/" HOST_ASSEMBLY, "-o",
-                              WORK_DIR "/" UNIT_OBJECT),
-                        outcome);
+           step_run_cached(host->job, host->folder, &(Step){"assembling", "as", argv},
+                           WORDS(HOST_ASSEMBLY, EMBEDDED), WORDS(UNIT_OBJECT), outcome);
 }

@@ -92,29 +92,12 @@ void host_text_clear(HostText *text)
         g_string_free(text->pragmas, TRUE);
 }
 
-char *host_text_after_prefix(const HostText *text, const char *header)
+char *host_text_after_prefix(const HostText *text)
 {
-    return g_strdup_printf("#include \"%s\"\n%s%s", header, text->pragmas->str,
-                           text->whole + g_bytes_get_size(text->prefix));
+    return g_strconcat(text->pragmas->str, text->whole + g_bytes_get_size(text->prefix), NULL);
 }
 
 char *stub_without_lines(const char *stub)
 {
     return text_substitute(stub, "^# \\d+( \".*)?\n", "");
-}
-
-char *fatbin_split(const char *fatbin, const char *data_path, GString *data)
-{
-    g_autoptr(GString) wrapper = g_string_new(NULL);
-    for (const char *line = fatbin; *line != '\0'; line = line_end(line)) {
-        if (!g_str_has_prefix(line, "\".quad ")) {
-            g_string_append_len(wrapper, line, line_end(line) - line);
-            continue;
-        }
-        if (data->len == 0)
-            g_string_append_printf(wrapper, "\".include \\\"%s\\\"\\n\"\n", data_path);
-        g_string_append_len(data, line + 1, (gssize)strcspn(line + 1, "\\\n"));
-        g_string_append_c(data, '\n');
-    }
-    return text_substitute(wrapper->str, "fatbinData\\[\\d+\\]", "fatbinData[]");
 }

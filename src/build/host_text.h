@@ -14,12 +14,8 @@ typedef struct {
 /* `bytes` is cudafe++'s output, followed by a NUL. `name` is that of the source. */
 void host_text_init(HostText *text, GBytes *bytes, const char *name);
 void host_text_clear(HostText *text);
-/* The text with an include of `header` in place of its prefix. */
-char *host_text_after_prefix(const HostText *text, const char *header);
+/* What is left to compile when the prefix is precompiled. */
+char *host_text_after_prefix(const HostText *text);
 
 /* Without line markers, cicc's stub stays the same when an edit only moves a kernel. */
 char *stub_without_lines(const char *stub);
-
-/* Moves a fatbin's bytes to `data`, as assembly, and returns C that includes them from `data_path`.
- */
-char *fatbin_split(const char *fatbin, const char *data_path, GString *data);

@@ -1,5 +1,6 @@
 #include "build/link.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -151,4 +152,23 @@ gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, ch
     }
     *is_loadable = FALSE;
     return link_once(job, folder, &(Linking){plan, objects, .device_link = TRUE}, outcome);
+}
+
+GStrv link_slow_libraries(const Dependencies *dependencies)
+{
+    GPtrArray *libraries = words_new();
+    g_autoptr(GPtrArray) files = dependencies_files(dependencies);
+    for (guint i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
+        gboolean is_slow =
+            strstr(file, ".so") != NULL &&
+            text_matches(
+                file,
+                "(?<!/stubs)/"
+                "lib(stdc\\+\\+|cudart|cublas(Lt)?|curand|cufft|cusparse|cusolver)\\.so[.\\d]*\\z");
+        char *path = is_slow ? realpath(file, NULL) : NULL;
+        if (path != NULL)
+            words_take(libraries, path);
+    }
+    return words_finish(libraries);
 }

@@ -18,3 +18,6 @@ GStrv link_runtime_arguments(const Plan *plan);
 
 /* Whether the user's flags name objects or libraries, which may hold main. */
 gboolean link_has_other_inputs(const Plan *plan);
+
+/* The shared libraries of the toolkit and of C++ that a link used, which take long to load. */
+GStrv link_slow_libraries(const Dependencies *dependencies);

@@ -39,7 +39,8 @@ static void add_symbols(Traits *traits, GBytes *elf, const Elf64_Shdr *symbols,
     for (guint64 at = 0; text != NULL && at < symbols->sh_size &&
                          read_at(elf, symbols->sh_offset + at, &symbol, sizeof symbol);
          at += sizeof symbol)
-        if (ELF64_ST_BIND(symbol.st_info) != STB_LOCAL && symbol.st_name < names->sh_size)
+        if (ELF64_ST_BIND(symbol.st_info) != STB_LOCAL && symbol.st_name < names->sh_size &&
+            text[names->sh_size - 1] == 0)
             add_symbol(traits, text + symbol.st_name, &symbol);
 }
 

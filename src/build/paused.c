@@ -60,6 +60,8 @@ gboolean fork_await_pause(Fork *fork, const Cancel *cancel)
 int fork_await_exit(Fork *fork, const Cancel *cancel)
 {
     ForkReport report;
-    return await_report(fork, cancel, WAIT_FOREVER, &report) && report.state >= 0 ? report.state
-                                                                                  : FORK_LOST;
+    if (!await_report(fork, cancel, WAIT_FOREVER, &report) || report.state < 0)
+        return FORK_LOST;
+    fork->pid = 0;
+    return report.state;
 }

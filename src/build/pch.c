@@ -9,6 +9,7 @@
 #include "build/memo.h"
 #include "shim/protocol.h"
 
+#define PCH_HEADER "prefix.h"
 #define SUFFIX ".gch"
 
 /* A header's cache entry holds the checksum of its large file, and what the compiler rested on.
@@ -41,21 +42,21 @@ static Hash key_for(const Job *job, char *const *flags, GBytes *prefix)
     return key;
 }
 
-/* The file has tens of megabytes, so it is read again only when it may have changed. */
-static gboolean is_intact(const char *path, const char *checksum)
+/* A name for the file as it is now, or NULL when it is damaged. It has tens of megabytes, so it is
+ * read again only when it may have changed. */
+static char *verify(const char *path, const char *checksum)
 {
     struct stat status;
     if (stat(path, &status) != 0)
-        return FALSE;
-    g_autofree char *identity = g_strdup_printf("%s %lu %ld.%ld", checksum, status.st_ino,
+        return NULL;
+    g_autofree char *identity = g_strdup_printf("%s-%lu-%ld-%ld.h", checksum, status.st_ino,
                                                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
     Hash found = {0};
-    gboolean intact =
-        set_remove(&verified, identity) ||
-        (hash_add_file(&found, path) && g_str_equal(hash_text(found).digits, checksum));
-    if (intact)
-        set_add(&verified, identity);
-    return intact;
+    if (!set_remove(&verified, identity) &&
+        !(hash_add_file(&found, path) && g_str_equal(hash_text(found).digits, checksum)))
+        return NULL;
+    set_add(&verified, identity);
+    return g_steal_pointer(&identity);
 }
 
 static void record(const Workshop *workshop, Hash key, const char *checksum,
@@ -98,8 +99,8 @@ static void compile_header(const Order *order, Cancel *cancel)
         record(workshop, order->key, "", outcome.dependencies);
     } else if (compiled && dependencies_doubt(outcome.dependencies) == NULL &&
                hash_add_file(&checksum, output) &&
-               cache_adopt(workshop->cache, order->key, SUFFIX, output) &&
-               is_intact(path, hash_text(checksum).digits)) {
+               cache_adopt(workshop->cache, order->key, SUFFIX, output)) {
+        g_free(verify(path, hash_text(checksum).digits));
         record(workshop, order->key, hash_text(checksum).digits, outcome.dependencies);
     }
     unlink(output);
@@ -126,7 +127,17 @@ static void place_order(const Job *job, char *const *flags, GBytes *prefix, Hash
     background_add(job->background, fill_order, g_memdup2(&order, sizeof order));
 }
 
-gboolean pch_link(const Job *job, const Folder *folder, char *const *flags, GBytes *prefix)
+/* gcc finds HEADER.gch even with no HEADER. The link keeps the cache's file out of the dependencies
+ * of what is compiled with it. */
+static char *link_header(const Job *job, const char *identity, const char *path)
+{
+    char *header = g_build_filename(job->workshop->scratch, identity, NULL);
+    g_autofree char *link = g_strconcat(header, SUFFIX, NULL);
+    (void)!symlink(path, link);
+    return header;
+}
+
+char *pch_find(const Job *job, char *const *flags, GBytes *prefix)
 {
     Hash key = key_for(job, flags, prefix);
     g_autoptr(GVariant) entry = cache_read(job->workshop->cache, key, G_VARIANT_TYPE(ENTRY_TYPE));
@@ -136,12 +147,15 @@ gboolean pch_link(const Job *job, const Folder *folder, char *const *flags, GByt
         g_variant_get(entry, "(&s@ay)", &checksum, &packed);
         g_autoptr(Dependencies) dependencies = dependencies_unpack(packed);
         g_autofree char *path = cache_path(job->workshop->cache, key, SUFFIX);
-        if (dependencies_find_change(dependencies) == NULL &&
-            (*checksum == '\0' || is_intact(path, checksum)))
-            return *checksum != '\0' && folder_link(folder, PCH_HEADER SUFFIX, path, NULL);
+        gboolean is_current = dependencies_find_change(dependencies) == NULL;
+        if (is_current && *checksum == '\0')
+            return NULL;
+        g_autofree char *identity = is_current ? verify(path, checksum) : NULL;
+        if (identity != NULL)
+            return link_header(job, identity, path);
     }
     place_order(job, flags, prefix, key);
-    return FALSE;
+    return NULL;
 }
 
 void pch_reject(const Job *job, char *const *flags, GBytes *prefix)

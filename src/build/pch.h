@@ -3,12 +3,9 @@
 
 #include "build/step.h"
 
-#define PCH_HEADER "prefix.h"
-
-/* Makes `#include "prefix.h"` in `folder` stand for `prefix`, compiled with `flags` (a compiler and
- * its options). When there is no such header yet, returns FALSE and has one made in the background.
- */
-gboolean pch_link(const Job *job, const Folder *folder, char *const *flags, GBytes *prefix);
+/* The path of a header that stands for `prefix`, compiled with `flags` (a compiler and its
+ * options). When there is none yet, returns NULL and has one made in the background. */
+char *pch_find(const Job *job, char *const *flags, GBytes *prefix);
 
 /* Stops using a header that the compiler would not take. */
 void pch_reject(const Job *job, char *const *flags, GBytes *prefix);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "build/fatbin.h"
 #include "build/link.h"
 #include "build/planner.h"
 #include "build/unit.h"
@@ -68,51 +69,68 @@ static void take_object(Compilation *work, GPtrArray *objects, Traits *traits)
         pipeline_keep_device_code(build, work->folder);
 }
 
-static gboolean compile_all(const Pipeline *pipeline, const Job *job, GPtrArray *objects,
-                            Traits *traits, Outcome *outcome)
+static gboolean compile_all(Compilation *works, guint count, GPtrArray *objects, Traits *traits,
+                            Outcome *outcome)
 {
-    const GPtrArray *sources = pipeline->request->sources;
-    g_autofree Compilation *works = g_new(Compilation, sources->len);
-    for (guint i = 0; i < sources->len; i++)
-        works[i] = (Compilation){pipeline, job, sources->pdata[i], .outcome = outcome_new()};
-    parallel_each(compile_source, works, sources->len, sizeof *works,
-                  MIN(g_get_num_processors(), 8));
+    parallel_each(compile_source, works, count, sizeof *works, MIN(g_get_num_processors(), 8));
     gboolean succeeded = TRUE;
-    for (guint i = 0; i < sources->len; i++) {
+    for (guint i = 0; i < count; i++) {
         if (works[i].succeeded)
             take_object(&works[i], objects, traits);
         succeeded &= works[i].succeeded;
         g_string_append(outcome->log, works[i].outcome.log->str);
         if (outcome->error == NULL)
             outcome->error = g_steal_pointer(&works[i].outcome.error);
-        outcome_clear(&works[i].outcome);
-        g_clear_pointer(&works[i].folder, folder_leave);
     }
     return succeeded;
 }
 
-gboolean pipeline_run_steps(const Pipeline *pipeline, Outcome *outcome)
+static gboolean compile_and_link(const Pipeline *pipeline, const Job *job, Compilation *works,
+                                 Outcome *outcome)
 {
     Build *build = pipeline->build;
-    const Plan *plan = pipeline->plan;
-    g_autoptr(Workshop) workshop = workshop_with(pipeline->job->workshop, plan->variables);
-    Job job = *pipeline->job;
-    job.workshop = workshop;
-    g_string_append(outcome->log, plan->warnings);
-
+    guint count = pipeline->request->sources->len;
     g_autoptr(GPtrArray) objects = words_new();
     Traits traits = {0};
-    if (!compile_all(pipeline, &job, objects, &traits, outcome))
+    if (!compile_all(works, count, objects, &traits, outcome))
         return FALSE;
-    if (!traits.has_main && !link_has_other_inputs(plan))
+    if (!traits.has_main && !link_has_other_inputs(pipeline->plan))
         return TRUE;
     build->is_loadable =
         traits.has_main && !traits.needs_own_process && !pipeline->request->needs_executable;
-    if (!link_program(&job, build->folder, plan, words_argv(objects), &traits, &build->is_loadable,
-                      outcome))
+    if (!link_program(job, build->folder, pipeline->plan, words_argv(objects), &traits,
+                      &build->is_loadable, outcome))
         return FALSE;
-    build->program = folder_path(build->folder, PROGRAM);
+    g_autofree char *program = folder_path(build->folder, PROGRAM);
+    for (guint i = 0; i < count; i++) {
+        g_autoptr(GBytes) fatbin = folder_read(works[i].folder, UNIT_FATBIN);
+        if (fatbin != NULL &&
+            !fatbin_fill_in(program, works[i].source->name, fatbin, &outcome->error))
+            return FALSE;
+    }
+    build->program = g_steal_pointer(&program);
+    build->libraries = link_slow_libraries(outcome->dependencies);
     return TRUE;
+}
+
+gboolean pipeline_run_steps(const Pipeline *pipeline, Outcome *outcome)
+{
+    g_autoptr(Workshop) workshop =
+        workshop_with(pipeline->job->workshop, pipeline->plan->variables);
+    Job job = *pipeline->job;
+    job.workshop = workshop;
+    g_string_append(outcome->log, pipeline->plan->warnings);
+
+    const GPtrArray *sources = pipeline->request->sources;
+    g_autofree Compilation *works = g_new(Compilation, sources->len);
+    for (guint i = 0; i < sources->len; i++)
+        works[i] = (Compilation){pipeline, &job, sources->pdata[i], .outcome = outcome_new()};
+    gboolean succeeded = compile_and_link(pipeline, &job, works, outcome);
+    for (guint i = 0; i < sources->len; i++) {
+        outcome_clear(&works[i].outcome);
+        g_clear_pointer(&works[i].folder, folder_leave);
+    }
+    return succeeded;
 }
 
 void pipeline_prepare(const Pipeline *pipeline)

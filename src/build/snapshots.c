@@ -9,13 +9,17 @@
 
 /* Each costs a few descriptors, however little memory it holds. */
 enum { MAX_SNAPSHOTS = 48 };
+/* As many as one unit resumes. */
+enum { MAX_STANDBYS = 5 };
 #define DEFAULT_BUDGET ((gint64)1500 * 1000 * 1000)
 
 typedef struct {
     Hash key;
     Folder *folder;
     Fork tool;
-    Process *root; /* only where the tool was started, not forked */
+    Fork standby;   /* guarded by the set's lock */
+    gint64 resumed; /* when a build last used it to finish a step */
+    Process *root;  /* only where the tool was started, not forked */
     Dependencies *dependencies;
 } Snapshot;
 
@@ -27,6 +31,7 @@ struct Snapshots {
 static void snapshot_clear(gpointer data)
 {
     Snapshot *snapshot = data;
+    fork_clear(&snapshot->standby);
     fork_clear(&snapshot->tool);
     g_clear_pointer(&snapshot->root, process_free);
     g_clear_pointer(&snapshot->folder, folder_free);
@@ -105,16 +110,18 @@ static Snapshot *create(const Job *job, const ResumableStep *step, const Prefix 
                         const Snapshot *parent, Hash key)
 {
     g_autoptr(Snapshot) snapshot = g_atomic_rc_box_new0(Snapshot);
-    *snapshot =
-        (Snapshot){.key = key, .tool = NO_FORK, .folder = folder_new(job->workshop->scratch, NULL)};
+    *snapshot = (Snapshot){.key = key,
+                           .tool = NO_FORK,
+                           .standby = NO_FORK,
+                           .folder = folder_new(job->workshop->scratch, NULL)};
     if (snapshot->folder == NULL ||
         !folder_write(snapshot->folder, prefix->name, prefix->data, (gssize)prefix->size, NULL))
         return NULL;
     struct timespec started = dependencies_clock();
-    gboolean running = parent != NULL
-                           ? fork_request(&parent->tool, snapshot->folder, (ForkRequest){TRUE, 0},
-                                          job->cancel, &snapshot->tool)
-                           : start_tool(job, step, snapshot);
+    gboolean running = parent != NULL ? fork_request(&parent->tool, snapshot->folder,
+                                                     (ForkRequest){FORK_TO_PAUSE_AGAIN, 0},
+                                                     job->cancel, &snapshot->tool)
+                                      : start_tool(job, step, snapshot);
     if (!running || !fork_await_pause(&snapshot->tool, job->cancel))
         return NULL;
     g_auto(Outcome) outcome = outcome_new();
@@ -171,6 +178,27 @@ static gboolean is_verdict(int code, const char *log)
             !text_matches(log, "(?i)internal (compiler )?error|out of memory"));
 }
 
+static Fork swap_standby(Snapshots *snapshots, Snapshot *snapshot, Fork replacement)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&snapshots->lock);
+    Fork standby = snapshot->standby;
+    snapshot->standby = replacement;
+    return standby;
+}
+
+static gboolean resume(const Job *job, Snapshot *snapshot, const Folder *folder, Fork *fork)
+{
+    ForkRequest request = {FORK_TO_FINISH, job->niceness};
+    g_auto(Fork) standby = swap_standby(job->snapshots, snapshot, NO_FORK);
+    snapshot->resumed = g_get_monotonic_time();
+    if (!fork_is_alive(&standby))
+        return fork_request(&snapshot->tool, folder, request, job->cancel, fork);
+    if (!fork_request(&standby, folder, request, job->cancel, fork))
+        return FALSE;
+    standby.pid = 0;
+    return TRUE;
+}
+
 gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *step,
                      Outcome *outcome)
 {
@@ -181,8 +209,7 @@ gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *
     g_autoptr(Snapshot) snapshot = obtain(job, step);
     g_auto(Fork) fork = NO_FORK;
     int code = FORK_LOST;
-    if (snapshot != NULL && fork_request(&snapshot->tool, folder,
-                                         (ForkRequest){FALSE, job->niceness}, job->cancel, &fork))
+    if (snapshot != NULL && resume(job, snapshot, folder, &fork))
         code = fork_await_exit(&fork, job->cancel);
     g_auto(Outcome) resumed = outcome_new();
     if (code != FORK_LOST)
@@ -208,24 +235,76 @@ static GPtrArray *list_recent(Snapshots *snapshots)
     return list;
 }
 
-static gint64 memory_held(const GPtrArray *list)
+static int standby_id(Snapshots *snapshots, const Snapshot *snapshot)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&snapshots->lock);
+    return snapshot->standby.pid;
+}
+
+static gint64 memory_held(Snapshots *snapshots, const GPtrArray *list)
 {
     gint64 total = 0;
-    for (guint i = 0; i < list->len; i++)
-        total += memory_of_process(((Snapshot *)list->pdata[i])->tool.pid);
+    for (guint i = 0; i < list->len; i++) {
+        const Snapshot *snapshot = list->pdata[i];
+        total += memory_of_process(snapshot->tool.pid) +
+                 memory_of_process(standby_id(snapshots, snapshot));
+    }
     return total;
 }
 
+static gboolean deserves_standby(const GPtrArray *list, const Snapshot *snapshot)
+{
+    guint newer = 0;
+    for (guint i = 0; i < list->len; i++)
+        newer += ((Snapshot *)list->pdata[i])->resumed > snapshot->resumed;
+    return snapshot->resumed != 0 && newer < MAX_STANDBYS;
+}
+
+static gboolean dismiss_standbys(Snapshots *snapshots, const GPtrArray *list, gboolean all)
+{
+    gboolean found = FALSE;
+    for (guint i = 0; i < list->len; i++) {
+        g_auto(Fork) standby = all || !deserves_standby(list, list->pdata[i])
+                                   ? swap_standby(snapshots, list->pdata[i], NO_FORK)
+                                   : NO_FORK;
+        found |= standby.socket >= 0;
+    }
+    return found;
+}
+
 /* Snapshots share pages, so what the rest hold is measured again after each one that goes. */
-void snapshots_trim(Snapshots *snapshots, gint64 budget)
+gint64 snapshots_trim(Snapshots *snapshots, gint64 budget)
 {
     g_autoptr(GPtrArray) list = list_recent(snapshots);
-    gint64 held = budget != 0 ? memory_held(list) : 0;
+    dismiss_standbys(snapshots, list, FALSE);
+    gint64 held = budget != 0 ? memory_held(snapshots, list) : 0;
     if (budget < 0)
         budget = MIN(DEFAULT_BUDGET, (memory_available() + held) / 4);
     while (list->len > 0 && (budget == 0 || held > budget || list->len > MAX_SNAPSHOTS)) {
-        drop(snapshots, list->pdata[list->len - 1]);
-        g_ptr_array_remove_index(list, list->len - 1);
-        held = budget != 0 ? memory_held(list) : 0;
+        Snapshot *oldest = list->pdata[list->len - 1];
+        if (!deserves_standby(list, oldest) || !dismiss_standbys(snapshots, list, TRUE)) {
+            drop(snapshots, oldest);
+            g_ptr_array_remove_index(list, list->len - 1);
+        }
+        held = budget != 0 ? memory_held(snapshots, list) : 0;
+    }
+    return budget - held;
+}
+
+/* A standby can come to hold as much as its tool maps, and so needs that much room. */
+void snapshots_stand_by(Snapshots *snapshots, gint64 room, const Cancel *cancel)
+{
+    g_autoptr(GPtrArray) list = list_recent(snapshots);
+    for (guint i = 0; i < list->len; i++) {
+        Snapshot *snapshot = list->pdata[i];
+        g_auto(Fork) standby = NO_FORK;
+        if (!deserves_standby(list, snapshot) || standby_id(snapshots, snapshot) != 0 ||
+            memory_resident(snapshot->tool.pid) > room ||
+            !fork_request(&snapshot->tool, snapshot->folder, (ForkRequest){FORK_TO_STAND_BY, 0},
+                          cancel, &standby) ||
+            !fork_await_pause(&standby, cancel))
+            continue;
+        room -= memory_of_process(standby.pid);
+        standby = swap_standby(snapshots, snapshot, standby);
     }
 }

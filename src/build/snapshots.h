@@ -30,5 +30,7 @@ gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *
                      Outcome *outcome);
 
 /* Ends the tools longest unused until the rest hold at most `budget` bytes, or with -1, the lesser
- * of 1.5 GB and a quarter of the memory available. */
-void snapshots_trim(Snapshots *snapshots, gint64 budget);
+ * of 1.5 GB and a quarter of the memory available. Returns the room that is left. */
+gint64 snapshots_trim(Snapshots *snapshots, gint64 budget);
+/* Forks the tools that were resumed last, ready for the next edit, within `room`. */
+void snapshots_stand_by(Snapshots *snapshots, gint64 room, const Cancel *cancel);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "build/device.h"
+#include "build/fatbin.h"
 #include "build/host.h"
 #include "build/memo.h"
 #include "build/planner.h"
@@ -52,7 +53,7 @@ static Hash steps_key(const Unit *unit)
 static GStrv outputs_of(const Unit *unit)
 {
     GPtrArray *outputs = words_new();
-    words_add(outputs, UNIT_OBJECT);
+    words_add_all(outputs, WORDS(UNIT_OBJECT, unit->plan->cudafe != NULL ? UNIT_FATBIN : NULL));
     for (guint i = 0; unit->keep_device_code && i < unit->plan->lanes->len; i++) {
         const DeviceLane *lane = unit->plan->lanes->pdata[i];
         words_add(outputs, step_file(lane->cicc, "-o"));

@@ -3,7 +3,8 @@
 
 #include "build/preprocess.h"
 
-/* Leaves UNIT_OBJECT in `folder`, and when the unit asks for them its .ptx and .cubin files. */
+/* Leaves UNIT_OBJECT in `folder`. A .cu file also leaves UNIT_FATBIN, and when the unit asks for
+ * them its .ptx and .cubin files. */
 gboolean unit_compile(const Job *job, const Folder *folder, const Unit *unit, Outcome *outcome);
 
 /* Pauses the tools after this unit's headers and has those precompiled, but builds nothing. */

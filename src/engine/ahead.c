@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "engine/program.h"
-#include "toolchain/locate.h"
 
 static const Command *program_command(const GPtrArray *commands)
 {
@@ -58,8 +57,6 @@ static void prepare(Program *program, BuildRequest *request)
     only_toolkit.sources = no_sources;
     if (!builder_prepare(engine->builder, &only_toolkit, &program->build, NULL))
         return;
-    g_autofree char *cuda_runtime = locate_library("cudart", toolkit->library_dirs);
-    engine_remember(engine, &engine->cuda_runtime, cuda_runtime);
     engine_remember(engine, &engine->toolkit_include, toolkit->include_dir);
     assistant_prepare(engine->assistant, toolkit->include_dir);
     builder_discard(engine->builder, &program->build);

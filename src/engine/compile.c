@@ -130,6 +130,8 @@ gboolean program_compile(Program *program, GError **error)
     if (program->build.toolkit.include_dir != NULL)
         engine_remember(execution->engine, &execution->engine->toolkit_include,
                         program->build.toolkit.include_dir);
+    if (program->build.libraries != NULL)
+        runners_expect(execution->engine->runners, program->build.libraries);
     if (flag_is_on(&program->flags, FLAG_VERBOSE) && program->build.command != NULL) {
         g_autofree char *steps = progress_report(progress);
         emit_note(execution->sink, "%s\n%s", program->build.command, steps);

@@ -37,15 +37,32 @@ static void watch_exit(void)
 }
 __attribute__((section(".preinit_array"), used)) static void (*const preinit)(void) = watch_exit;
 
+static bool await_order(int timeout_ms)
+{
+    return poll(&(struct pollfd){RUNNER_FD, POLLIN, 0}, 1, timeout_ms) != 0;
+}
+
+static void load_library(const char *path, bool has_context)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    int (*set_device)(int) =
+        library != NULL && has_context ? (int (*)(int))dlsym(library, "cudaSetDevice") : NULL;
+    /* The CUDA runtime looks up the whole driver on its first call. */
+    if (set_device != NULL)
+        set_device(0);
+}
+
 /* On a thread of its own, which has its own heap and stack. Programs that read memory before
  * writing it then find it as clean as in a new process. */
-static void *keep_context(void *unused)
+static void *get_ready(void *data)
 {
-    (void)unused;
-    bool held = driver_hold_context();
-    while (held && (held = driver_keep_context_if_roomy()) &&
-           poll(&(struct pollfd){RUNNER_FD, POLLIN, 0}, 1, CHECK_MEMORY_MS) == 0)
-        ;
+    char **argv = data;
+    bool held =
+        strcmp(argv[1], "warm") == 0 && driver_hold_context() && driver_keep_context_if_roomy();
+    for (char **library = argv + 2; *library != NULL && !await_order(0); library++)
+        load_library(*library, held);
+    while (held && !await_order(CHECK_MEMORY_MS))
+        held = driver_keep_context_if_roomy();
     return NULL;
 }
 
@@ -92,10 +109,8 @@ int main(int argc, char **argv)
         (void)fflush(stdout);
         _exit(0);
     }
-    if (argc > 2)
-        dlopen(argv[2], RTLD_NOW);
     pthread_t thread;
-    if (strcmp(argv[1], "warm") == 0 && pthread_create(&thread, NULL, keep_context, NULL) == 0)
+    if (pthread_create(&thread, NULL, get_ready, argv) == 0)
         pthread_join(thread, NULL);
     return serve();
 }

@@ -1,6 +1,6 @@
 /* cucell-runner waits, with a GPU context if asked, to run one program that is a shared object.
  *
- *   cucell-runner warm|cold [LIBRARY]   LIBRARY is loaded ahead of the program
+ *   cucell-runner warm|cold [LIBRARY...]  loads these ahead of the program
  *   cucell-runner gpus|gpus-and-memory  prints what gpu_report.h describes
  *
  * The order comes on RUNNER_FD with the three standard streams. It holds the program's path and

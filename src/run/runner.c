@@ -17,7 +17,7 @@ struct Runners {
     Process *spare;
     int socket;
     Hash key;
-    char *cuda_runtime;
+    GStrv preloaded, wanted;
     Process *retired;
     GPtrArray *discarded; /* spares that are on their way out */
 };
@@ -52,7 +52,7 @@ void runners_release(Runners *runners)
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&runners->lock);
     discard(runners, &runners->spare);
     fd_clear(&runners->socket);
-    g_clear_pointer(&runners->cuda_runtime, g_free);
+    g_clear_pointer(&runners->preloaded, g_strfreev);
 }
 
 void runners_free(Runners *runners)
@@ -60,6 +60,7 @@ void runners_free(Runners *runners)
     runners_release(runners);
     discard(runners, &runners->retired);
     g_ptr_array_unref(runners->discarded);
+    g_strfreev(runners->wanted);
     g_rec_mutex_clear(&runners->lock);
     g_free(runners);
 }
@@ -80,10 +81,7 @@ static Hash key_for(const RunnerKind *kind)
 static gboolean ensure_spare(Runners *runners, const RunnerKind *kind, GError **error)
 {
     Hash key = key_for(kind);
-    gboolean has_other_runtime = runners->cuda_runtime != NULL && kind->cuda_runtime != NULL &&
-                                 !g_str_equal(runners->cuda_runtime, kind->cuda_runtime);
-    if (runners->spare != NULL && !has_ended(runners->spare) && hash_equal(runners->key, key) &&
-        !has_other_runtime)
+    if (runners->spare != NULL && !has_ended(runners->spare) && hash_equal(runners->key, key))
         return TRUE;
     runners_release(runners);
     int ends[2];
@@ -91,17 +89,36 @@ static gboolean ensure_spare(Runners *runners, const RunnerKind *kind, GError **
         return fail_errno(error, "Cannot create a socket");
     g_auto(Fd) theirs = ends[1];
     g_autofree char *runner = installed_path("cucell-runner");
-    ProcessSpec spec = {WORDS(runner, kind->is_warm ? "warm" : "cold", (char *)kind->cuda_runtime),
-                        kind->env,
-                        kind->cwd,
-                        &(FdMapping){theirs, RUNNER_FD},
-                        1,
-                        0};
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add_all(argv, WORDS(runner, kind->is_warm ? "warm" : "cold"));
+    runners->preloaded = g_strdupv(runners->wanted);
+    words_add_all(argv, runners->preloaded);
+    ProcessSpec spec = {
+        words_argv(argv), kind->env, kind->cwd, &(FdMapping){theirs, RUNNER_FD}, 1, 0};
     runners->socket = ends[0];
     runners->key = key;
-    runners->cuda_runtime = g_strdup(kind->cuda_runtime);
     runners->spare = process_spawn(&spec, error);
     return runners->spare != NULL;
+}
+
+static gboolean is_other_copy(const char *path, const char *other)
+{
+    const char *name = strrchr(path, '/');
+    return !g_str_equal(path, other) &&
+           strncmp(name, strrchr(other, '/'), strcspn(name, ".") + 1) == 0;
+}
+
+void runners_expect(Runners *runners, char *const *libraries)
+{
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&runners->lock);
+    g_strfreev(runners->wanted);
+    runners->wanted = g_strdupv((GStrv)libraries);
+    gboolean conflicts = FALSE;
+    for (char **loaded = runners->preloaded; loaded != NULL && *loaded != NULL; loaded++)
+        for (char *const *library = libraries; *library != NULL; library++)
+            conflicts |= is_other_copy(*library, *loaded);
+    if (conflicts)
+        runners_release(runners);
 }
 
 void runners_prepare(Runners *runners, const RunnerKind *kind)

@@ -15,6 +15,8 @@ typedef struct {
 Runners *runners_new(void);
 void runners_free(Runners *runners);
 
+/* Names the libraries of the program to come, by absolute paths. Later spares load them ahead. */
+void runners_expect(Runners *runners, char *const *libraries);
 /* Starts a spare, unless one of this kind is waiting. */
 void runners_prepare(Runners *runners, const RunnerKind *kind);
 void runners_release(Runners *runners);

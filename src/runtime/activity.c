@@ -20,6 +20,7 @@ typedef void (*ReturnBuffer)(void *context, uint32_t stream, uint8_t *buffer, si
 static struct {
     int (*register_callbacks)(ProvideBuffer, ReturnBuffer);
     int (*enable)(int kind);
+    int (*enable_and_dump)(int kind);
     int (*next_record)(uint8_t *buffer, size_t used, void **record);
     int (*count_dropped)(void *context, uint32_t stream, size_t *dropped);
     int (*flush_all)(uint32_t flags);
@@ -150,6 +151,7 @@ static bool load_cupti(const char *path)
     return library != NULL &&
            (cupti.register_callbacks = dlsym(library, "cuptiActivityRegisterCallbacks")) &&
            (cupti.enable = dlsym(library, "cuptiActivityEnable")) &&
+           (cupti.enable_and_dump = dlsym(library, "cuptiActivityEnableAndDump")) &&
            (cupti.next_record = dlsym(library, "cuptiActivityGetNextRecord")) &&
            (cupti.count_dropped = dlsym(library, "cuptiActivityGetNumDroppedRecords")) &&
            (cupti.flush_all = dlsym(library, "cuptiActivityFlushAll")) &&
@@ -168,8 +170,11 @@ static const char *start_recording(const char *cupti_path)
     int result = cupti.register_callbacks(provide_buffer, return_buffer);
     for (size_t i = 0; result == 0 && i < sizeof kinds / sizeof *kinds; i++)
         result = cupti.enable(kinds[i]);
-    if (result == 0)
+    if (result == 0) {
+        /* In a warm runner the context is older than the recording. */
+        cupti.enable_and_dump(RECORD_CONTEXT);
         return NULL;
+    }
     const char *text = NULL;
     return cupti.describe(result, &text) == 0 ? text : "CUPTI_ERROR_UNKNOWN";
 }

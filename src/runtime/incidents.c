@@ -142,10 +142,12 @@ static Incident *open_incident(IncidentKind kind, const Call *call, int error, c
 static void add_facts(Incident *incident, IncidentKind kind, const Call *call,
                       const LaunchFacts *launch, const void *function)
 {
-    if (kind == INCIDENT_FAULT)
+    if (kind == INCIDENT_FAULT) {
         launches_list_suspects(incident);
-    else if (launch != NULL)
+        launches_settle(UINT64_MAX, NULL);
+    } else if (launch != NULL) {
         incident->launches[incident->launch_count++] = *launch;
+    }
     if (kind == INCIDENT_LAUNCH)
         add_limits(incident, function);
     if (kind == INCIDENT_CALL)

@@ -1,8 +1,10 @@
 /* The libc calls through which tools look for files, read the date and exit. */
 #undef _FORTIFY_SOURCE
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "shim/protocol.h"
 #include "shim/shim.h"
 
 /* Defines `hook_NAME`, exported as NAME, and declares `real`, the function it stands before. */
@@ -77,6 +80,16 @@ HOOK_FOPEN(fopen64)
 HOOK_LOOKUP(access, (const char *path, int mode), (path, mode))
 HOOK_LOOKUP(stat, (const char *path, void *status), (path, status))
 HOOK_LOOKUP(stat64, (const char *path, void *status), (path, status))
+
+HOOK(DIR *, opendir, (const char *path))
+{
+    REAL(opendir);
+    DIR *folder = real(path);
+    char listing[PATH_MAX];
+    (void)snprintf(listing, sizeof listing, "%s" TRACE_LISTING, path);
+    traced(listing, folder != NULL ? 0 : -1);
+    return folder;
+}
 
 /* Tools built against glibc before 2.33 reach stat through these. */
 HOOK(int, __xstat, (int version, const char *path, void *status))

@@ -28,8 +28,12 @@ static bool report(int32_t state)
 
 void pause_report_exit(int code)
 {
-    if (finishing_fork == getpid())
-        report(code & 0xff);
+    if (finishing_fork != getpid() || !report(code & 0xff))
+        return;
+    close(TRACE_FD);
+    setpriority(PRIO_PROCESS, 0, PRIO_MAX);
+    if (code == 0)
+        pages_note_used();
 }
 
 /* The build need not wait while the system frees this process's memory. */
@@ -85,28 +89,58 @@ static void move_to(int folder)
     dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-/* Returns only in a fork. The paused tool ends when the build closes its socket. */
+typedef struct {
+    ForkRequest request;
+    int fds[2];
+} Order;
+
+/* A tool ends when the build closes its socket. */
+static Order await_order(void)
+{
+    Order order;
+    require(packet_receive(CONTROL_FD, &order.request, sizeof order.request, order.fds, 2) ==
+            sizeof order.request);
+    return order;
+}
+
+static void accept_order(const Order *order)
+{
+    if (order->request.niceness != 0)
+        setpriority(PRIO_PROCESS, 0, order->request.niceness);
+    require(dup2(order->fds[1], CONTROL_FD) == CONTROL_FD && report(FORK_STARTED));
+    close(order->fds[1]);
+}
+
+static void become_fork(Order order)
+{
+    (void)signal(SIGCHLD, SIG_DFL);
+    setpgid(0, 0);
+    accept_order(&order);
+    if (order.request.purpose == FORK_TO_STAND_BY) {
+        close(order.fds[0]);
+        pages_fault_in();
+        require(report(FORK_PAUSED));
+        order = await_order();
+        accept_order(&order);
+    }
+    move_to(order.fds[0]);
+    finishing_fork = order.request.purpose == FORK_TO_FINISH ? getpid() : 0;
+}
+
+/* Returns only in a fork. */
 static void serve_forks(void)
 {
+    pages_begin();
     require(fflush(NULL) == 0 && report(FORK_PAUSED));
     (void)signal(SIGCHLD, SIG_IGN);
     for (;;) {
-        ForkRequest request;
-        int fds[2];
-        require(packet_receive(CONTROL_FD, &request, sizeof request, fds, 2) == sizeof request);
+        Order order = await_order();
         if (fork() == 0) {
-            (void)signal(SIGCHLD, SIG_DFL);
-            setpgid(0, 0);
-            if (request.niceness != 0)
-                setpriority(PRIO_PROCESS, 0, request.niceness);
-            require(dup2(fds[1], CONTROL_FD) == CONTROL_FD && report(FORK_STARTED));
-            close(fds[1]);
-            move_to(fds[0]);
-            finishing_fork = request.pause_again ? 0 : getpid();
+            become_fork(order);
             return;
         }
-        close(fds[0]);
-        close(fds[1]);
+        close(order.fds[0]);
+        close(order.fds[1]);
     }
 }
 

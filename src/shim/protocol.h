@@ -11,6 +11,8 @@
 /* A file to which the shim appends one NUL-terminated record for each path the tool tries. */
 #define TRACE_FD 101
 enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
+/* Follows a folder whose whole list of names was read, as gold does to find libraries. */
+#define TRACE_LISTING "//."
 
 /* The socket on which a tool serves forks once it has paused. */
 #define CONTROL_FD 102
@@ -22,10 +24,16 @@ enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
 #define UNIT_HEAD "unit.head"
 #define UNIT_BODY "unit.body"
 
+typedef enum {
+    FORK_TO_FINISH,
+    FORK_TO_PAUSE_AGAIN, /* and then serve requests on its own socket */
+    FORK_TO_STAND_BY,    /* and then carry out one request itself, with no further fork */
+} ForkPurpose;
+
 /* Asks a paused tool for a fork. It comes with two descriptors: the fork's work folder, and the
- * socket on which it reports. One that pauses again serves requests on that socket. */
+ * socket on which it reports. */
 typedef struct {
-    int32_t pause_again;
+    int32_t purpose;
     int32_t niceness;
 } ForkRequest;
 

@@ -14,3 +14,8 @@ void pause_before_opening(const char *path);
 FILE *pause_open_input(const char *path);
 
 void pause_report_exit(int code);
+
+/* In the paused tool, in a fork that has finished, and in one that stands by. */
+void pages_begin(void);
+void pages_note_used(void);
+void pages_fault_in(void);
