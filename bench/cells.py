@@ -23,7 +23,9 @@ SAVE_HEADER = "%%cuda_group_save -g shared -n check.h\n" + (FOLDER / "check.h").
 
 # Where there is no GPU, both sides still build the whole program and start it.
 MAIN = "int main() {"
-GUARD = ' int gpus = 0; cudaGetDeviceCount(&gpus); if (!gpus) return printf("%d\\n", HOST_EDIT) < 0;'
+GUARD = (
+    ' int gpus = 0; cudaGetDeviceCount(&gpus); if (!gpus) return printf("%d\\n", HOST_EDIT) < 0;'
+)
 
 _numbers = itertools.count(2)
 

@@ -70,7 +70,10 @@ FAULTY = {
     ),
     "no code": Case(
         "idle<<<1, 1>>>(); // here",
-        ["the kernel idle did not launch: cudaErrorNoKernelImageForDevice", "no code that this GPU"],
+        [
+            "the kernel idle did not launch: cudaErrorNoKernelImageForDevice",
+            "no code that this GPU",
+        ],
         flags='-c "-gencode arch=compute_87,code=sm_87"',
     ),
     "template": Case(
@@ -135,7 +138,9 @@ FAULTY = {
         "__global__ void check(int n) { assert(n > 0); }",
     ),
     "trap": Case(
-        "stop<<<1, 1>>>(); // here", ["stop faulted", "trap"], "__global__ void stop() { __trap(); }"
+        "stop<<<1, 1>>>(); // here",
+        ["stop faulted", "trap"],
+        "__global__ void stop() { __trap(); }",
     ),
     "thrust": Case(
         "thrust::device_ptr<int> p((int *)8);\ntry {\nthrust::fill(p, p + 9, 1); // here\n"
@@ -296,7 +301,9 @@ CORRECT = {
 @pytest.mark.parametrize("name", CORRECT)
 def test_correct_program_gets_no_report(lasting, name):
     body, above = CORRECT[name]
-    result = lasting.run(program(body + '\nputs("done");', above, "-c -lcublas" * (name == "cublas")))
+    result = lasting.run(
+        program(body + '\nputs("done");', above, "-c -lcublas" * (name == "cublas"))
+    )
     assert (result.status, result.stdout, result.stderr, result.notes) == ("ok", "done\n", "", "")
 
 
@@ -327,7 +334,9 @@ def test_errors_in_headers_and_groups(notebook):
     launch = "__global__ void k() {}\nvoid go() { k<<<1, 2000>>>(); }"
     notebook.run(f"%%cuda_group_save -g g -n go.cu\n{launch}")
     notebook.run("%%cuda_group_save -g g -n h.h\ninline void bad() { cudaSetDevice(99); }")
-    notebook.run('%%cuda_group_save -g g -n m.cu\n#include "h.h"\nvoid go();\nint main() {go();bad();}')
+    notebook.run(
+        '%%cuda_group_save -g g -n m.cu\n#include "h.h"\nvoid go();\nint main() {go();bad();}'
+    )
     report = notebook.run("%cuda_group_run -g g").report
     assert "cuda_groups/g/go.cu, line 2: error: the kernel k did not launch" in report
     assert "cuda_groups/g/h.h, line 1: warning: cudaSetDevice failed" in report
@@ -351,7 +360,9 @@ def test_hidden_gpu_is_explained(start):
 @pytest.mark.toolkit
 @pytest.mark.sanitized
 def test_missing_gpu_fails_the_cell_once(notebook):
-    code = f'%%cu\n{PRELUDE}int main() {{\nidle<<<1, 1>>>(); // here\nidle<<<1, 1>>>(); puts("0");}}'
+    code = (
+        f'%%cu\n{PRELUDE}int main() {{\nidle<<<1, 1>>>(); // here\nidle<<<1, 1>>>(); puts("0");}}'
+    )
     result = notebook.run(code)
     assert (result.ename, result.stdout) == ("CudaError", "0\n")
     assert f"{place(code, result)}: error: the kernel idle could not use the GPU" in result.report

@@ -70,8 +70,8 @@ def test_no_raise_error_reports_and_goes_on(lasting):
 
 
 def test_arguments_are_split_as_by_a_shell_and_stay_text(lasting):
-    code = cell("while (*++argv) puts(*argv);", """--args "1 'two words' -x $HOME ;ls *" """)
-    assert lasting.run(code).stdout == "1\ntwo words\n-x\n$HOME\n;ls\n*\n"
+    code = cell("while (*++argv) puts(*argv);", """--args "1 'two words' -x $(id) ;ls *" """)
+    assert lasting.run(code).stdout == "1\ntwo words\n-x\n$(id)\n;ls\n*\n"
 
 
 SUM = 'int n, sum = 0; printf("? "); while (scanf("%d", &n) == 1 && n) sum += n; printf("%d", sum);'
@@ -98,7 +98,9 @@ def test_every_way_of_reading_gets_an_input_box(lasting, body, above):
 
 
 def test_no_input_box_unless_the_program_waits_on_stdin(lasting):
-    other_pipe = "int p[2]; char c; pipe(p); if (!fork()) return usleep(200000), write(p[1], &c, 1);"
+    other_pipe = (
+        "int p[2]; char c; pipe(p); if (!fork()) return usleep(200000), write(p[1], &c, 1);"
+    )
     body = f"{other_pipe} read(p[0], &c, 1); usleep(200000); if (argc > 5) getchar();"
     assert lasting.run(cell(body), inputs=["x"]).input_requests == []
 
@@ -177,7 +179,9 @@ def test_interrupt_ends_a_compile_whose_stage_was_shown(kernel):
     assert (result.ename, result.displays) == ("KeyboardInterrupt", [])
     family = psutil.Process(kernel.pid).children(recursive=True)
     compilers = [process for process in family if process.name() in ("cicc", "cudafe++")]
-    wait_until(lambda: all(is_gone(p) or p.status() == psutil.STATUS_SLEEPING for p in compilers), 5)
+    wait_until(
+        lambda: all(is_gone(p) or p.status() == psutil.STATUS_SLEEPING for p in compilers), 5
+    )
     assert kernel.run(cell('puts("next");')).stdout == "next\n"
 
 
@@ -226,7 +230,10 @@ AS_ITS_OWN_EXECUTABLE = {
         fflush(0); signal(SIGALRM, [](int) { _exit(9); }); raise(SIGALRM);""",
     ),
     "unseeded rand": ("", 'printf("%d ", rand()); cudaFree(0); printf("%d", rand());'),
-    "names that libc has": ('int timezone_, optind = 7; extern "C" int err() { return 3; }', "return err() + optind;"),
+    "names that libc has": (
+        'int timezone_, optind = 7; extern "C" int err() { return 3; }',
+        "return err() + optind;",
+    ),
     "own operator new": (
         '#include <string>\nvoid *operator new(size_t n) { puts("new"); return malloc(n); }',
         "std::string text(99, 'x'); text += text;",

@@ -1,0 +1,34 @@
+/* What nvcc and the GPU probe print, and the files that nvcc's tools write. */
+#include <string.h>
+
+#include "base/text.h"
+#include "build/fatbin.h"
+#include "build/host_text.h"
+#include "build/object.h"
+#include "toolchain/gpus.h"
+#include "toolchain/plan.h"
+
+static void check_tools_output(const char *text)
+{
+    g_autoptr(GByteArray) data = g_byte_array_new();
+    g_free(fatbin_split(text, "path", data));
+    g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
+    HostText host;
+    host_text_init(&host, bytes, "cell.cu");
+    if (host.prefix != NULL)
+        g_free(host_text_after_prefix(&host));
+    host_text_clear(&host);
+}
+
+int LLVMFuzzerTestOneInput(const guint8 *data, gsize size)
+{
+    g_autofree char *text = g_utf8_make_valid((const char *)data, (gssize)size);
+    g_autoptr(Plan) plan = plan_parse(text);
+    g_assert_true(!plan->is_understood || (plan->compile != NULL && plan->link != NULL));
+    g_autoptr(Machine) machine = machine_parse(text);
+    g_free(machine_problem(machine, plan->version, WORDS("sm_75"), plan->variables));
+    check_tools_output(text);
+    g_autoptr(GBytes) elf = g_bytes_new_static(data, size);
+    traits_add_object(&(Traits){0}, elf);
+    return 0;
+}

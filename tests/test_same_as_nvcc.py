@@ -1,0 +1,180 @@
+"""Builds programs with cucell and with plain nvcc, and compares machine code, messages and output."""
+
+import os
+import re
+import shutil
+import struct
+import subprocess
+
+import pytest
+from harness import wait_until
+
+pytestmark = pytest.mark.toolkit
+
+NVCC = os.environ.get("CUCELL_NVCC") or shutil.which("nvcc")
+
+# The program copies its own file, which cucell removes after the run.
+KEEP_SELF = r"""
+static int keep_self() {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[999], *path = 0;
+    for (unsigned long a, b, me = (unsigned long)keep_self; !path && fgets(line, 999, maps);)
+        if (sscanf(line, "%lx-%lx", &a, &b) == 2 && a <= me && me < b) path = strchr(line, '/');
+    FILE *from = fopen(strtok(path, "\n"), "r"), *to = fopen("kept", "w");
+    for (int c; (c = getc(from)) != EOF;) putc(c, to);
+    return fclose(to);
+}
+"""
+
+PROGRAMS = {
+    "c": (
+        "",
+        """/* comment */ #define SCALE EDIT
+#include <math.h> // comment
+__constant__ float weights[4] = {1, 2, EDIT};
+__global__ void k(float *p) { int unused; *p = sinf(*p) * weights[SCALE]; printf("%d", __LINE__); }
+int host() { return sqrt(SCALE * 100.0) + __LINE__ + __COUNTER__; }""",
+    ),
+    "c++": (
+        "-O3 -std=c++17 --use_fast_math",
+        """#include <iostream>
+#include <vector>
+namespace { __device__ int hidden = EDIT; static __global__ void local(int *p) { *p = hidden; } }
+template <class T, int N> __global__ void sum(T *p) { for (int i = 0; i < N; i++) *p += p[i] / 3; }
+void launch() { sum<float, EDIT + 1><<<1, 1>>>(0); sum<int, 4><<<1, 1>>>(0); local<<<1, 1>>>(0); }
+int host() { std::vector<int> v(EDIT, 3); std::cout << R"(
+#if 0
+EDIT
+#endif
+)"; return v.size(); }""",
+    ),
+    "header": (
+        "-lineinfo",
+        """#define BEFORE EDIT
+#include "edited.h"
+#include "edited.h"
+#pragma pop_macro("PUSHED")
+__global__ void k(int *p) { *p = twice(*p) + PUSHED + __COUNTER__; }
+int host() { return twice(BEFORE) + PUSHED + sizeof(Packed) + __COUNTER__; }""",
+    ),
+    "separate": (
+        "-rdc=true --extended-lambda",
+        """__managed__ int total = EDIT;
+template <class F> __global__ void child(F f) { total += f(); }
+__global__ void leaf() {}
+__global__ void parent() { leaf<<<EDIT, 1>>>(); }
+void launch() { child<<<1, 1>>>([] __device__ () { return EDIT; }); }
+int host() { return EDIT; }""",
+    ),
+    "architectures": (
+        "-gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]",
+        """#include <cuda_fp16.h>
+__global__ void k(half *p) {
+#if __CUDA_ARCH__ >= 900
+    *p = *p * half(EDIT);
+#endif
+}
+int host() { return __half2float(__float2half(EDIT)); }""",
+    ),
+    "cub": (
+        "",
+        """#include <cub/warp/warp_reduce.cuh>
+__global__ void k(int *p) {
+    __shared__ cub::WarpReduce<int>::TempStorage storage;
+    *p = cub::WarpReduce<int>(storage).Sum(p[threadIdx.x] + EDIT);
+}
+int host() { return EDIT; }""",
+    ),
+}
+
+HEADER = """#pragma once
+#define PUSHED EDIT
+#pragma push_macro("PUSHED")
+#undef PUSHED
+enum { first = __COUNTER__ };
+__host__ __device__ inline int twice(int x) { int idle; return 2 * x + BEFORE + EDIT; }
+struct Packed { char c; int i[EDIT]; };
+"""
+
+
+def sections(elf):
+    table, size, count, names = (
+        *struct.unpack_from("<Q", elf, 0x28),
+        *struct.unpack_from("<3H", elf, 0x3A),
+    )
+    headers = [struct.unpack_from("<IIQQQQ", elf, table + i * size) for i in range(count)]
+    for name, kind, _, _, offset, length in headers:
+        label = elf[headers[names][4] + name :].split(b"\0", 1)[0].decode()
+        yield label, length if kind == 8 else elf[offset : offset + length]
+
+
+def machine_code(path):
+    """For each cubin: the instructions, constants and shared memory of its kernels."""
+    fatbins = dict(sections(path.read_bytes()))[".nv_fatbin"]
+    cubins = []
+    for start in (match.start() for match in re.finditer(b"\x7fELF", fatbins)):
+        wanted = r"\.text\.|\.nv\.(constant3|shared\.|global\.init)"
+        parts = [data for name, data in sections(fatbins[start:]) if re.match(wanted, name)]
+        cubins += [sorted(map(repr, parts))] * any(isinstance(part, bytes) for part in parts)
+    return sorted(cubins)
+
+
+def warnings_of_nvcc(log):
+    return set(re.findall(r"(\w+\.\w+)\((\d+)\): warning #(\d+)", log))
+
+
+def warnings_of_cucell(notes):
+    found = re.findall(
+        r"^(Cell|\S+)(?: In\[\d+\])?, line (\d+): warning: .*\[#(\d+)\]", notes, re.M
+    )
+    return {("cell.cu" if file == "Cell" else file, line, number) for file, line, number in found}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_edited_cell_builds_as_under_plain_nvcc(lasting, name):
+    flags, body = PROGRAMS[name]
+    flags += " -arch=sm_80" * ("gencode" not in flags) + " -Xfatbin -compress=false"
+    folder = lasting.folder
+
+    def run(edit):
+        main = 'int main() { printf("%d", host()); return keep_self(); }'
+        text = f"#include <stdio.h>\n#include <string.h>\n{body}{KEEP_SELF}{main}"
+        text = text.replace("EDIT", str(edit))
+        (folder / "edited.h").write_text(HEADER.replace("EDIT", str(edit)))
+        return text, lasting.run(f'%%cu --verbose -c "{flags}"\n{text}')
+
+    lasting.run("%env CUCELL_ARCH=sm_80")
+    run(1)
+    text, ours = run(2)
+    assert ours.status == "ok", ours
+    assert ours.notes.count(", resumed") >= 4
+    our_code = machine_code(folder / "kept")
+
+    (folder / "cell.cu").write_text(f"\n{text}")
+    command = [NVCC, *flags.split(), "cell.cu", "-o", "plain"]
+    log = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+    plain = subprocess.run(["./plain"], cwd=folder, capture_output=True, text=True, check=True)
+    assert our_code
+    assert our_code == machine_code(folder / "plain")
+    assert ours.stdout == plain.stdout
+    assert warnings_of_cucell(ours.notes) == warnings_of_nvcc(log)
+
+
+def test_precompiled_headers_keep_pragmas_and_warnings(lasting):
+    (lasting.folder / "quiet.h").write_text('#pragma GCC diagnostic ignored "-Wsign-compare"\n')
+    (lasting.folder / "pack.h").write_text("#pragma pack(1)\n")
+    edits = iter(range(1000))
+
+    def run(header):
+        return lasting.run(f"""%%cu --verbose -c "-Xcompiler -Wall"
+        #include <stdio.h>
+        #include "{header}"
+        struct S {{ char c; int i; }};
+        int main(int n, char **) {{ unsigned u = {next(edits)}; if (n < u) n = 1;
+        printf("%zu", sizeof(S)); if (n > 9) printf(""); }}""")
+
+    first = run("quiet.h")
+    last = wait_until(lambda: "host code and headers" not in (r := run("quiet.h")).notes and r, 100)
+    for result in (first, last):
+        assert re.findall(r"\[(-W[\w-]+)\]", result.notes) == ["-Wformat-zero-length"]
+    assert {run("pack.h").stdout for _ in range(4)} == {"5"}
