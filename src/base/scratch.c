@@ -10,6 +10,16 @@
 #include "base/files.h"
 #include "base/sweep.h"
 
+gboolean folder_guards_entries(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || (status.st_uid != getuid() && status.st_uid != 0))
+        return FALSE;
+    gboolean others_write = (status.st_mode & S_IWOTH) != 0 ||
+                            ((status.st_mode & S_IWGRP) != 0 && status.st_uid != getuid());
+    return !others_write || (status.st_mode & S_ISVTX) != 0;
+}
+
 /* The marker gets its name only when locked, so no janitor takes a new folder for a dead one. */
 static int lock_folder(const char *path)
 {
@@ -27,6 +37,8 @@ static gboolean start_janitor(Scratch *scratch, GError **error)
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_errno(error, "Cannot create a pipe");
     g_auto(Fd) theirs = ends[0];
+    g_clear_pointer(&scratch->janitor, process_free);
+    fd_clear(&scratch->lifeline);
     scratch->lifeline = ends[1];
     g_autofree char *janitor = installed_path("cucell-janitor");
     ProcessSpec spec = {.argv = (char *[]){janitor, scratch->path, NULL},
@@ -55,6 +67,9 @@ Scratch *scratch_new(const char *parent, GError **error)
 
 gboolean scratch_restore(Scratch *scratch, GError **error)
 {
+    if (scratch->janitor == NULL ||
+        cancel_wait_readable(NULL, process_exit_fd(scratch->janitor), 0))
+        start_janitor(scratch, NULL);
     struct stat status;
     if (mkdir(scratch->path, 0700) == 0) {
         fd_clear(&scratch->lock);
@@ -68,11 +83,15 @@ gboolean scratch_restore(Scratch *scratch, GError **error)
 
 void scratch_free(Scratch *scratch)
 {
+    gboolean is_swept = FALSE;
     fd_clear(&scratch->lifeline);
     if (scratch->janitor != NULL) {
         cancel_wait_readable(NULL, process_exit_fd(scratch->janitor), WAIT_FOREVER);
+        is_swept = process_status(scratch->janitor).code == 0;
         process_free(scratch->janitor);
     }
+    if (!is_swept)
+        sweep_processes(scratch->path);
     sweep_folder(scratch->path);
     fd_clear(&scratch->lock);
     g_free(scratch->path);

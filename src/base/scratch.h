@@ -11,8 +11,12 @@ typedef struct {
     Process *janitor;
 } Scratch;
 
+/* Whether no other user but root can rename or remove what we put in this folder. */
+gboolean folder_guards_entries(const char *path);
+
 Scratch *scratch_new(const char *parent, GError **error);
-/* Makes the folder again if a cleaner of temporary files has removed it. */
+/* Makes the folder again if a cleaner of temporary files has removed it, and replaces a janitor
+ * that was killed. */
 gboolean scratch_restore(Scratch *scratch, GError **error);
 /* Returns when the janitor is done. */
 void scratch_free(Scratch *scratch);

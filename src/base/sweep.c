@@ -40,7 +40,7 @@ static bool is_owned(long pid, const char *owner)
     return owned;
 }
 
-static bool kill_owned(const char *owner)
+static bool signal_owned(const char *owner, int signal)
 {
     DIR *processes = opendir("/proc");
     if (processes == NULL)
@@ -49,15 +49,24 @@ static bool kill_owned(const char *owner)
     for (struct dirent *entry = NULL; (entry = readdir(processes)) != NULL;) {
         long pid = strtol(entry->d_name, NULL, 10);
         if (pid > 0 && is_owned(pid, owner))
-            found |= kill((pid_t)pid, SIGKILL) == 0;
+            found |= kill((pid_t)pid, signal) == 0;
     }
     closedir(processes);
     return found;
 }
 
+void sweep_ask_to_end(const char *owner)
+{
+    bool any_left = signal_owned(owner, SIGTERM);
+    for (int round = 0; round < 50 && any_left; round++) {
+        usleep(10000);
+        any_left = signal_owned(owner, 0);
+    }
+}
+
 /* A process may fork while it is being found, so look again until none is left. */
 void sweep_processes(const char *owner)
 {
-    for (int round = 0; round < 20 && kill_owned(owner); round++)
+    for (int round = 0; round < 20 && signal_owned(owner, SIGKILL); round++)
         usleep(2000);
 }

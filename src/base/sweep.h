@@ -14,3 +14,5 @@ void sweep_folder(const char *path);
 
 /* Kills the processes whose owner is `owner` or lies below it, even those that left their group. */
 void sweep_processes(const char *owner);
+/* Gives them SIGTERM and half a second, in which a launcher cancels its job. */
+void sweep_ask_to_end(const char *owner);

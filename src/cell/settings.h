@@ -1,4 +1,4 @@
-/* The CUCELL_* variables that are not cell flags. docs/settings.md describes each. */
+/* The CUCELL_* variables that are not cell flags. docs/admins.md describes each. */
 #pragma once
 
 #include <glib.h>

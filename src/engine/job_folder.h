@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/state.h"
+#include "helpers/relay.h"
 #include "run/run.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
     const char *cwd;
     char *relay;
     GStrv env;
-    char marker[FRAME_MARKER_SIZE];
+    RelayOrder order;
 } JobFolder;
 
 gboolean job_folder_open(JobFolder *job, const Execution *execution, char *const *launcher,

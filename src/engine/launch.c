@@ -48,12 +48,18 @@ gboolean run_check_ending(const RunSpec *spec, const RunResult *result, GError *
                     "The program was stopped for using more than %s of memory, the limit set by "
                     "CUCELL_MEMORY_LIMIT.",
                     memory);
-    default:
-        return result->has_started ||
-               fail(error, ERROR_SETUP,
+    case RUN_NOT_STARTED:
+        return fail(error, ERROR_SETUP,
                     "The launcher %s %s without starting the program.\nIf it could not find "
                     "cucell-relay, set CUCELL_SHARED_DIR to a folder that both nodes see.",
                     spec->argv[0], ending);
+    case RUN_LOST:
+        return fail(error, ERROR_SYSTEM,
+                    "The launcher %s %s before the program ended. The job may have been cancelled, "
+                    "or its node lost.",
+                    spec->argv[0], ending);
+    default:
+        return TRUE;
     }
 }
 
@@ -128,7 +134,7 @@ static gboolean place_program(Flight *flight, GError **error)
     if (!job_folder_open(&flight->job, program->execution, program->launcher, error))
         return FALSE;
     flight->folder = flight->job.folder;
-    memcpy(flight->marker, flight->job.marker, sizeof flight->marker);
+    memcpy(flight->marker, flight->job.order.marker, sizeof flight->marker);
     g_autofree char *runtime = job_folder_add_helper(&flight->job, RUNTIME_LIBRARY, error);
     flight->path =
         runtime != NULL ? job_folder_add(&flight->job, program->build.program, error) : NULL;

@@ -5,11 +5,7 @@
 #include "base/text.h"
 #include "engine/job_folder.h"
 #include "engine/launch.h"
-
-static void ignore_frame(FrameType type, const char *payload, gsize size, gpointer data)
-{
-    (void)type, (void)payload, (void)size, (void)data;
-}
+#include "report/verdict.h"
 
 static char *ask_through_launcher(const Execution *execution, char *const *launcher, char *question,
                                   GError **error)
@@ -28,11 +24,16 @@ static char *ask_through_launcher(const Execution *execution, char *const *launc
     spec.sink = capture_sink(&capture);
     spec.input = NULL;
     spec.stdin_fd = -1;
-    spec.on_frame = ignore_frame;
     RunResult result;
     if (!run_to_end(&spec, &result, error) || !run_check_ending(&spec, &result, error))
         return NULL;
-    return g_utf8_make_valid(capture.output->str, (gssize)capture.output->len);
+    if (result.status.code == 0)
+        return g_utf8_make_valid(capture.output->str, (gssize)capture.output->len);
+    g_autofree char *ending = exit_status_text(result.status);
+    fail(error, ERROR_SETUP,
+         "The job that asks %s for its GPUs %s. To do without it, set CUCELL_ARCH.", *launcher,
+         ending);
+    return NULL;
 }
 
 static Machine *ask(const Execution *execution, char *const *launcher, char *question,

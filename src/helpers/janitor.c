@@ -14,6 +14,7 @@
 
 static void clear_up(const char *folder)
 {
+    sweep_ask_to_end(folder);
     sweep_processes(folder);
     sweep_folder(folder);
 }

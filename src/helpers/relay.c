@@ -1,104 +1,306 @@
-/* cucell-relay ORDER_FILE: runs a program at the far end of a launcher, where the engine
- * cannot see it, and says in frames when it has started and when it wants input.
- * The file holds the marker, then the working folder and the argv, each ending in a NUL. */
+/* cucell-relay ORDER: runs a program at the far end of a launcher, where the engine cannot see it,
+ * and tells the engine what it does. A launcher may start several at once. See relay.h. */
+#include "helpers/relay.h"
+
+#include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <libgen.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/packet.h"
 #include "base/procfs.h"
-#include "runtime/frames.h"
+#include "run/frame_reader.h"
+#include "runtime/journal.h"
 
-enum { POLL_MS = 20, CANNOT_RUN = 127, MAX_ORDER = 4 << 20 };
+enum {
+    TICK_MS = 25,
+    KILL_AFTER_MS = 200,
+    STRAGGLER_MS = 1000,
+    CANNOT_RUN = 127,
+    BLOCK_SIZE = 64 * 1024,
+    MAX_ORDER = 4 << 20,
+    MAX_FILED_BYTES = 256 << 20,
+};
 
-static FrameHeader header;
+typedef struct {
+    RelayOrder order;
+    FrameReader reader;
+    pid_t program; /* it leads a process group */
+    int input, output;
+    size_t held, filed_bytes;
+    bool has_asked;
+    int64_t stopped, ended, last_check; /* each is 0 until it has happened */
+} Relay;
 
-static void send_frame(FrameType type)
+static volatile sig_atomic_t received_signal;
+static char unscanned[sizeof(FrameHeader) + FRAME_MAX_PAYLOAD + BLOCK_SIZE];
+
+static int64_t now_ms(void)
 {
-    header.type = type;
-    (void)!write(STDOUT_FILENO, &header, sizeof header);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static pid_t start(char **argv, int input)
+static bool write_all(int fd, const char *bytes, size_t size)
 {
-    pid_t child = fork();
-    if (child != 0)
-        return child;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(input, STDIN_FILENO);
-    execvp(argv[0], argv);
-    perror(argv[0]);
-    _exit(CANNOT_RUN);
+    while (size > 0) {
+        ssize_t written = write(fd, bytes, size);
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
+            return false;
+        if (written < 0)
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, TICK_MS);
+        else
+            bytes += written, size -= (size_t)written;
+    }
+    return true;
 }
 
-/* Passes on no more than the pipe is sure to take. False at the end of input. */
-static bool forward_input(int to_program)
+static FrameHeader header_for(const Relay *relay, uint32_t type, size_t size)
+{
+    FrameHeader header = {.type = type, .size = (uint32_t)size};
+    memcpy(header.marker, relay->order.marker, sizeof header.marker);
+    return header;
+}
+
+/* A launcher mixes its ranks' output in the pieces that it reads. A short frame that is written at
+ * once to an empty pipe is never split between two pieces. */
+static void send_word(const Relay *relay, uint32_t type, const char *word)
+{
+    struct {
+        FrameHeader header;
+        char word[32];
+    } frame = {header_for(relay, type, strlen(word)), ""};
+    (void)snprintf(frame.word, sizeof frame.word, "%s", word);
+    int unread = 0;
+    for (int64_t deadline = now_ms() + TICK_MS;
+         ioctl(STDOUT_FILENO, FIONREAD, &unread) == 0 && unread > 0 && now_ms() < deadline;)
+        usleep(100);
+    write_all(STDOUT_FILENO, (const char *)&frame, sizeof frame.header + frame.header.size);
+}
+
+static bool write_frame(const Relay *relay, int fd, FrameType type, const char *payload,
+                        size_t size)
+{
+    FrameHeader header = header_for(relay, type, size);
+    return write_all(fd, (const char *)&header, sizeof header) && write_all(fd, payload, size);
+}
+
+static void pass_output(const char *bytes, size_t size, void *data)
+{
+    (void)data;
+    write_all(STDOUT_FILENO, bytes, size);
+}
+
+/* The program's frames are long and binary, so they go round the launcher, in files. The stream is
+ * the fallback, which also holds back a program that would fill the disk. */
+static void pass_frame(FrameType type, const char *payload, size_t size, void *data)
+{
+    Relay *relay = data;
+    char name[] = "frame-XXXXXX";
+    relay->filed_bytes += size;
+    int file = relay->filed_bytes <= MAX_FILED_BYTES ? mkstemp(name) : -1;
+    bool is_written = file >= 0 && write_frame(relay, file, type, payload, size);
+    if (file >= 0 && close(file) == 0 && is_written)
+        send_word(relay, RELAY_FILE, name);
+    else
+        write_frame(relay, STDOUT_FILENO, type, payload, size);
+}
+
+static void close_end(int *fd)
+{
+    close(*fd);
+    *fd = -1;
+}
+
+static void forward_output(Relay *relay)
+{
+    ssize_t size = read(relay->output, unscanned + relay->held, BLOCK_SIZE);
+    if (size <= 0) {
+        close_end(&relay->output);
+        return;
+    }
+    relay->held += (size_t)size;
+    size_t used = frame_reader_scan(&relay->reader, unscanned, relay->held);
+    relay->held -= used;
+    memmove(unscanned, unscanned + used, relay->held);
+}
+
+/* Passes on no more than a pipe with room is sure to take. */
+static void forward_input(Relay *relay)
 {
     char block[4096];
     ssize_t size = read(STDIN_FILENO, block, sizeof block);
-    return size > 0 && write(to_program, block, (size_t)size) == size;
+    relay->has_asked = false;
+    if (size <= 0 || !write_all(relay->input, block, (size_t)size))
+        close_end(&relay->input);
 }
 
-static int supervise(pid_t child, int to_program)
+static void stop(Relay *relay, int signal)
 {
-    bool has_asked = false;
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        bool has_room =
-            to_program >= 0 && poll(&(struct pollfd){to_program, POLLOUT, 0}, 1, POLL_MS) > 0;
-        struct pollfd fds[] = {{has_room ? STDIN_FILENO : -1, POLLIN, 0}, {STDOUT_FILENO, 0, 0}};
-        poll(fds, 2, POLL_MS);
-        /* A launcher such as ssh passes on no signal, and only closes the streams. */
-        if (fds[1].revents != 0)
-            kill(child, SIGKILL);
-        if (fds[0].revents != 0) {
-            has_asked = false;
-            if (!forward_input(to_program)) {
-                close(to_program);
-                to_program = -1;
-            }
-        } else if (has_room && !has_asked && group_awaits_pipe(getpgrp(), to_program)) {
-            has_asked = true;
-            send_frame(FRAME_INPUT_WANTED);
-        }
-    }
-    return status;
+    killpg(relay->program, signal);
+    if (relay->stopped == 0)
+        relay->stopped = now_ms();
 }
 
-/* Returns the folder, followed by the argv. */
-static char **read_order(const char *path)
+static void check_on(Relay *relay)
+{
+    int64_t limit = relay->order.memory_limit;
+    relay->last_check = now_ms();
+    if (relay->stopped != 0) {
+        if (relay->last_check > relay->stopped + KILL_AFTER_MS)
+            stop(relay, SIGKILL);
+    } else if (access(RELAY_ORDER, F_OK) != 0 && (errno == ENOENT || errno == ESTALE)) {
+        /* The kernel has gone, and its launcher did not live to cancel the job. */
+        stop(relay, SIGTERM);
+    } else if (limit > 0 && group_memory(relay->program) > limit) {
+        stop(relay, SIGKILL);
+        send_word(relay, RELAY_OVER_MEMORY, "");
+    } else if (relay->input >= 0 && !relay->has_asked &&
+               group_awaits_pipe(relay->program, relay->input) &&
+               poll(&(struct pollfd){relay->output, POLLIN, 0}, 1, 0) == 0) {
+        relay->has_asked = true;
+        send_word(relay, FRAME_INPUT_WANTED, "");
+    }
+}
+
+/* The program is not reaped yet, so that its group's id stays its own. */
+static bool is_over(Relay *relay)
+{
+    siginfo_t info = {0};
+    if (relay->ended == 0 &&
+        waitid(P_PID, (id_t)relay->program, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        info.si_pid != 0)
+        relay->ended = now_ms();
+    return relay->ended != 0 && (relay->output < 0 || now_ms() > relay->ended + STRAGGLER_MS);
+}
+
+static void wait_once(Relay *relay)
+{
+    bool has_room = poll(&(struct pollfd){relay->input, POLLOUT, 0}, 1, 0) > 0;
+    enum { OUTPUT, TYPED, ROOM, LAUNCHER, COUNT };
+    struct pollfd fds[COUNT] = {
+        [OUTPUT] = {relay->output, POLLIN, 0},
+        [TYPED] = {has_room ? STDIN_FILENO : -1, POLLIN, 0},
+        [ROOM] = {has_room ? -1 : relay->input, POLLOUT, 0},
+        [LAUNCHER] = {relay->stopped == 0 ? STDOUT_FILENO : -1, 0, 0},
+    };
+    poll(fds, COUNT, TICK_MS);
+    if (fds[OUTPUT].revents != 0)
+        forward_output(relay);
+    if (fds[TYPED].revents != 0)
+        forward_input(relay);
+    /* A launcher such as ssh passes on no signal, and only closes the streams. */
+    if (fds[LAUNCHER].revents != 0)
+        stop(relay, SIGTERM);
+    if (received_signal != 0 && relay->stopped == 0)
+        stop(relay, received_signal);
+    if (now_ms() >= relay->last_check + TICK_MS)
+        check_on(relay);
+}
+
+/* The program writes its journal through a mapping. NFS sends that on only when a descriptor that
+ * could write to the file is closed. */
+static void publish_journal(void)
+{
+    glob_t found;
+    if (glob("*" JOURNAL_SUFFIX, 0, NULL, &found) == 0)
+        close(open(found.gl_pathv[0], O_RDWR));
+    globfree(&found);
+}
+
+static int finish(Relay *relay)
+{
+    int status = 0;
+    killpg(relay->program, SIGKILL);
+    waitpid(relay->program, &status, 0);
+    frame_reader_finish(&relay->reader, unscanned, relay->held);
+    publish_journal();
+    char word[16];
+    (void)snprintf(word, sizeof word, "%d", status);
+    send_word(relay, RELAY_ENDED, word);
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static void note_signal(int signal)
+{
+    if (signal != SIGCHLD && signal != SIGPIPE)
+        received_signal = signal;
+}
+
+/* Caught rather than ignored, since the program would inherit that. */
+static void catch_signals(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE};
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        sigaction(signals[i], &action, NULL);
+}
+
+static bool start(Relay *relay, const char *folder, char **argv)
+{
+    int input[2];
+    int output[2];
+    if (pipe2(input, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0 ||
+        (relay->program = fork()) < 0)
+        return false;
+    /* On both sides, since either may run first. */
+    setpgid(relay->program, 0);
+    if (relay->program == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(input[0], STDIN_FILENO);
+        dup2(output[1], STDOUT_FILENO);
+        bool is_there = chdir(folder) == 0;
+        if (is_there)
+            execvp(argv[0], argv);
+        (void)fprintf(stderr, "The job's node cannot %s %s: %m\n", is_there ? "run" : "enter",
+                      is_there ? argv[0] : folder);
+        _exit(CANNOT_RUN);
+    }
+    close(input[0]);
+    close(output[1]);
+    relay->input = input[1];
+    relay->output = output[0];
+    return true;
+}
+
+/* Returns the working folder, followed by the argv. */
+static char **read_order(const char *path, RelayOrder *order)
 {
     static char text[MAX_ORDER + 1];
     static char *words[MAX_ORDER + 1];
     FILE *file = fopen(path, "re");
     if (file == NULL)
         return NULL;
-    size_t size = fread(header.marker, sizeof header.marker, 1, file) == 1
-                      ? fread(text, 1, MAX_ORDER, file)
-                      : 0;
+    size_t size = fread(order, sizeof *order, 1, file) == 1 ? fread(text, 1, MAX_ORDER, file) : 0;
     (void)fclose(file);
-    return packet_words(text, size, words) >= 2 ? words : NULL;
+    errno = size < MAX_ORDER ? EINVAL : E2BIG;
+    return size < MAX_ORDER && packet_words(text, size, words) >= 2 ? words : NULL;
 }
 
 int main(int argc, char **argv)
 {
-    char **order = argc == 2 ? read_order(argv[1]) : NULL;
-    int ends[2];
-    if (order == NULL || chdir(order[0]) != 0 || pipe2(ends, O_CLOEXEC) != 0) {
-        perror(order != NULL ? order[0] : "cucell-relay");
+    if (argc != 2)
+        return 2;
+    Relay relay = {.reader = {.on_output = pass_output, .on_frame = pass_frame, .data = &relay}};
+    char **words = read_order(argv[1], &relay.order);
+    catch_signals();
+    if (words == NULL || chdir(dirname(argv[1])) != 0 || !start(&relay, words[0], words + 1)) {
+        perror("cucell-relay");
         return CANNOT_RUN;
     }
-    send_frame(FRAME_STARTED);
-    pid_t child = start(order + 1, ends[0]);
-    close(ends[0]);
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGINT, SIG_IGN);
-    int status = supervise(child, ends[1]);
-    if (WIFSIGNALED(status))
-        send_frame(FRAME_SIGNALLED);
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    memcpy(relay.reader.marker, relay.order.marker, FRAME_MARKER_SIZE);
+    send_word(&relay, FRAME_STARTED, "");
+    while (!is_over(&relay))
+        wait_once(&relay);
+    return finish(&relay);
 }

@@ -3,13 +3,10 @@
 
 #include <glib.h>
 
-#include "runtime/frames.h"
+#include "run/frame_reader.h"
 
 typedef struct {
-    char marker[FRAME_MARKER_SIZE];
-    void (*on_output)(const char *bytes, gsize size, gpointer data);
-    void (*on_frame)(FrameType type, const char *payload, gsize size, gpointer data);
-    gpointer data;
+    FrameReader reader;
     GByteArray *held; /* what may be the start of a frame */
 } Deframer;
 

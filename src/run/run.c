@@ -15,15 +15,18 @@
 #include "base/status.h"
 #include "base/sweep.h"
 #include "run/deframer.h"
+#include "run/relays.h"
 
 #define MS G_TIME_SPAN_MILLISECOND
 
 enum {
     BLOCK_SIZE = 64 * 1024,
     TICK_MS = 25,
-    /* A program may catch SIGINT to say goodbye. srun cancels its job on SIGTERM. */
+    /* A program may catch SIGINT to say goodbye. */
     TERM_AFTER_MS = 200,
     KILL_AFTER_MS = 500,
+    /* A launcher that is killed while it cancels its job may leave the job running. */
+    KILL_LAUNCHER_AFTER_MS = 5000,
     /* How long a child that outlives the program may go on writing. */
     STRAGGLER_MS = 1000,
 };
@@ -35,11 +38,12 @@ typedef struct {
     char *owner;
     int out, err, in, exit_socket;
     Deframer deframer;
+    Relays relays;
     GString *unsent_input;
-    gboolean has_asked, input_is_ended, was_signalled;
+    gboolean has_asked, input_is_ended;
     StatusLine status;
     /* Each is 0 until it has happened. */
-    gint64 launched, started, stopped, ended, last_check;
+    gint64 started, stopped, ended, last_check;
 } Run;
 
 static void pass_stdout(const char *bytes, gsize size, gpointer data)
@@ -55,19 +59,38 @@ static void ask_for_input(Run *run)
     run->spec->sink.receive(&(Event){.type = EVENT_INPUT_WANTED}, run->spec->sink.data);
 }
 
-static void take_frame(FrameType type, const char *payload, gsize size, gpointer data)
+static void pass_frame(FrameType type, const char *payload, gsize size, gpointer data)
+{
+    const RunSpec *spec = ((Run *)data)->spec;
+    if (spec->on_frame != NULL)
+        spec->on_frame(type, payload, size, spec->frame_data);
+}
+
+static void take_filed_frame(Run *run, const char *name, gsize size)
+{
+    g_autoptr(GBytes) frame = relays_take_file(run->spec->job_folder, name, size);
+    FrameReader reader = run->deframer.reader;
+    reader.on_frame = pass_frame;
+    if (frame != NULL)
+        frame_reader_scan(&reader, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
+    else
+        emit_note(run->spec->sink, "A display was lost: it could not be read from %s.",
+                  run->spec->job_folder);
+}
+
+static void take_relayed_frame(FrameType type, const char *payload, gsize size, gpointer data)
 {
     Run *run = data;
-    if (type == FRAME_STARTED && run->started == 0) {
+    if (run->started == 0) {
         run->started = g_get_monotonic_time();
         status_line_hide(&run->status);
-    } else if (type == FRAME_INPUT_WANTED) {
-        ask_for_input(run);
-    } else if (type == FRAME_SIGNALLED) {
-        run->was_signalled = TRUE;
-    } else {
-        run->spec->on_frame(type, payload, size, run->spec->frame_data);
     }
+    if (type == FRAME_INPUT_WANTED)
+        ask_for_input(run);
+    else if ((guint32)type == RELAY_FILE)
+        take_filed_frame(run, payload, size);
+    else if (!relays_take_frame(&run->relays, type, payload, size))
+        pass_frame(type, payload, size, run);
 }
 
 static void pass_stderr(Run *run, const char *bytes, gsize size)
@@ -128,26 +151,29 @@ static void stop(Run *run, RunEnding ending)
         return;
     run->result->ending = ending;
     run->stopped = g_get_monotonic_time();
-    process_signal(run->process, ending == RUN_OVER_MEMORY ? SIGKILL : SIGINT);
+    /* srun answers one SIGINT only with the state of its job. On SIGTERM it cancels the job. */
+    process_signal(run->process, run->spec->job_folder != NULL ? SIGTERM
+                                 : ending == RUN_OVER_MEMORY   ? SIGKILL
+                                                               : SIGINT);
 }
 
 static void check_on(Run *run, gint64 now)
 {
     const RunSpec *spec = run->spec;
     int group = process_id(run->process);
+    gboolean is_local = spec->job_folder == NULL;
     if (run->stopped != 0) {
-        if (now > run->stopped + TERM_AFTER_MS * MS &&
+        if (is_local && now > run->stopped + TERM_AFTER_MS * MS &&
             run->last_check <= run->stopped + TERM_AFTER_MS * MS)
             process_signal(run->process, SIGTERM);
     } else if (run->started == 0) {
         status_line_update(&run->status, "Waiting for the launcher to start the job");
     } else if (spec->timeout > 0 && (double)(now - run->started) > spec->timeout * G_USEC_PER_SEC) {
         stop(run, RUN_TIMED_OUT);
-    } else if (!spec->is_relayed && spec->memory_limit > 0 &&
-               group_memory(group) > spec->memory_limit) {
+    } else if (run->relays.is_over_memory ||
+               (is_local && spec->memory_limit > 0 && group_memory(group) > spec->memory_limit)) {
         stop(run, RUN_OVER_MEMORY);
-    } else if (!spec->is_relayed && run->in >= 0 && !run->has_asked &&
-               group_awaits_pipe(group, run->in)) {
+    } else if (is_local && run->in >= 0 && !run->has_asked && group_awaits_pipe(group, run->in)) {
         drain(run);
         ask_for_input(run);
     }
@@ -168,18 +194,22 @@ static gboolean take_early_exit(Run *run)
 static void end(Run *run)
 {
     run->ended = g_get_monotonic_time();
-    run->result->seconds = (double)(run->ended - run->launched) / G_USEC_PER_SEC;
     fd_clear(&run->in);
 }
 
 static gboolean is_over(const Run *run)
 {
     gint64 now = g_get_monotonic_time();
+    gboolean is_silent = run->out < 0 && run->err < 0;
+    /* A relay may outlast its launcher, while it ends the program's children. */
+    if (run->stopped != 0 && run->spec->job_folder != NULL)
+        return run->ended != 0 ? is_silent || now > run->ended + KILL_AFTER_MS * MS
+                               : now > run->stopped + KILL_LAUNCHER_AFTER_MS * MS;
     if (run->stopped != 0)
         return run->ended != 0 || now > run->stopped + KILL_AFTER_MS * MS;
     /* A program in a runner has no children to wait for. */
-    return run->ended != 0 && (run->spec->loadable != NULL || (run->out < 0 && run->err < 0) ||
-                               now > run->ended + STRAGGLER_MS * MS);
+    return run->ended != 0 &&
+           (run->spec->loadable != NULL || is_silent || now > run->ended + STRAGGLER_MS * MS);
 }
 
 static void wait_once(Run *run)
@@ -248,8 +278,8 @@ static gboolean launch(Run *run, GError **error)
     g_auto(Fd) err = open_pipe(&run->err, 0);
     if (in < 0 || out < 0 || err < 0)
         return fail_errno(error, "Cannot create a pipe");
-    run->launched = run->last_check = g_get_monotonic_time();
-    run->started = spec->is_relayed ? 0 : run->launched;
+    run->last_check = g_get_monotonic_time();
+    run->started = spec->job_folder != NULL ? 0 : run->last_check;
     if (spec->loadable != NULL) {
         run->process = runners_start(spec->runners, &spec->place, spec->loadable, spec->argv,
                                      (int[]){in, out, err}, &run->exit_socket, error);
@@ -264,6 +294,19 @@ static gboolean launch(Run *run, GError **error)
     return run->process != NULL;
 }
 
+/* A launcher's exit code cannot tell a signal from a code, nor its own failure from the program's.
+ */
+static void conclude_job(const Relays *relays, RunResult *result)
+{
+    if (relays->first_failure.code != 0)
+        result->status = relays->first_failure;
+    if (result->ending == RUN_ENDED)
+        result->ending = relays->is_over_memory     ? RUN_OVER_MEMORY
+                         : relays->started == 0     ? RUN_NOT_STARTED
+                         : relays_were_lost(relays) ? RUN_LOST
+                                                    : RUN_ENDED;
+}
+
 static void follow(Run *run)
 {
     while (!is_over(run))
@@ -274,9 +317,11 @@ static void follow(Run *run)
     drain(run);
     deframer_finish(&run->deframer);
     status_line_hide(&run->status);
-    run->result->has_started = run->started != 0;
-    if (run->was_signalled && run->result->status.code > 128)
-        run->result->status.signal = run->result->status.code - 128;
+    gint64 ended = run->relays.last_end != 0 ? run->relays.last_end : run->ended;
+    if (run->started != 0 && ended > run->started)
+        run->result->seconds = (double)(ended - run->started) / G_USEC_PER_SEC;
+    if (run->spec->job_folder != NULL)
+        conclude_job(&run->relays, run->result);
 }
 
 gboolean run_to_end(const RunSpec *spec, RunResult *result, GError **error)
@@ -293,9 +338,12 @@ gboolean run_to_end(const RunSpec *spec, RunResult *result, GError **error)
                .exit_socket = -1,
                .unsent_input = g_string_new(NULL),
                .status = status_line(spec->sink)};
-    run.deframer = (Deframer){.on_output = pass_stdout, .on_frame = take_frame, .data = &run};
+    run.deframer.reader =
+        (FrameReader){.on_output = pass_stdout,
+                      .on_frame = spec->job_folder != NULL ? take_relayed_frame : pass_frame,
+                      .data = &run};
     if (spec->marker != NULL)
-        memcpy(run.deframer.marker, spec->marker, FRAME_MARKER_SIZE);
+        memcpy(run.deframer.reader.marker, spec->marker, FRAME_MARKER_SIZE);
     gboolean launched = launch(&run, error);
     if (launched)
         follow(&run);

@@ -14,25 +14,31 @@ typedef struct {
     const char *scratch;
 
     int stdin_fd; /* -1 for none */
-    Input
-        *input; /* when there is no descriptor: asked for lines as they are needed. May be NULL. */
+    Input *input; /* asked for lines as they are needed, when there is no descriptor; may be NULL */
     EventSink sink;
     const char *marker; /* NULL when the output holds no frames */
     void (*on_frame)(FrameType type, const char *payload, gsize size, gpointer data);
     gpointer frame_data;
-    gboolean is_relayed; /* it runs at the far end of a launcher, below cucell-relay */
+    const char *job_folder; /* set when it runs at the far end of a launcher, below cucell-relay */
 
     double timeout;      /* 0 for none */
     gint64 memory_limit; /* 0 for none */
     const Cancel *cancel;
 } RunSpec;
 
-typedef enum { RUN_ENDED, RUN_INTERRUPTED, RUN_TIMED_OUT, RUN_OVER_MEMORY } RunEnding;
+typedef enum {
+    RUN_ENDED,
+    RUN_INTERRUPTED,
+    RUN_TIMED_OUT,
+    RUN_OVER_MEMORY,
+    /* The launcher ended before the program began, or before it ended. The status is its own. */
+    RUN_NOT_STARTED,
+    RUN_LOST,
+} RunEnding;
 
 typedef struct {
     RunEnding ending;
     ExitStatus status;
-    gboolean has_started; /* false when a launcher never got to the program */
     double seconds;
     char stderr_tail[1024];
 } RunResult;
