@@ -92,6 +92,18 @@ static GStrv without_overridden(char *const *flags)
     return words_finish(kept);
 }
 
+/* conda's nvcc comes with a compiler, which only an activated environment tells it about. */
+static void add_conda_compiler(GPtrArray *flags, const BuildRequest *request)
+{
+    g_autofree char *gcc = program_find("gcc", request->env);
+    g_autofree char *folder = g_path_get_dirname(request->nvcc);
+    g_auto(GStrv) found = gcc == NULL ? files_matching(folder, "*-conda-linux-gnu-g++") : NULL;
+    g_autofree char *given = g_strjoinv(" ", words_argv(flags));
+    if (found != NULL && *found != NULL && env_get(request->env, "NVCC_CCBIN") == NULL &&
+        !text_matches(given, "-ccbin|--compiler-bindir"))
+        words_add_all(flags, WORDS("-ccbin", *found));
+}
+
 static GStrv choose_flags(const BuildRequest *request, Build *build)
 {
     GStrv supported = build->toolkit.architectures;
@@ -111,6 +123,7 @@ static GStrv choose_flags(const BuildRequest *request, Build *build)
     words_add_all(flags, architecture);
     words_add_all(flags, current);
     words_add(flags, "-Wno-deprecated-gpu-targets");
+    add_conda_compiler(flags, request);
     return words_finish(flags);
 }
 
