@@ -42,6 +42,7 @@ static const FlagInfo table[FLAG_COUNT] = {
     [FLAG_COMPILE] = {"--compile", 0, "[BOOL]", "true|false", "with --name, also build and run"},
     [FLAG_GROUP] = {"--group", 'g', "NAME", NULL, "the group of source files"},
     [FLAG_APPEND] = {"--append", 'a', NULL, NULL, "add to the end of the file"},
+    [FLAG_BACKGROUND] = {"--bg", 0, NULL, NULL, "run in the background, with output to a file"},
     [FLAG_RESET] = {"--reset", 0, NULL, NULL, "forget the defaults"},
     [FLAG_HELP] = {"--help", 'h', NULL, NULL, "show this help"},
 };
@@ -130,8 +131,6 @@ static gboolean fail_unknown(const char *name, FlagSet allowed, GError **error)
     for (Flag flag = 0; flag < FLAG_COUNT; flag++)
         if (allowed & FLAG_BIT(flag))
             words_add(names, table[flag].name);
-    if (g_str_equal(name, "--bg"))
-        return fail(error, ERROR_USAGE, "--bg is not supported. " BACKGROUND_ADVICE);
     const char *nearest = words_nearest(words_argv(names), name);
     if (nearest != NULL)
         return fail(error, ERROR_USAGE, "Unknown flag %s. Did you mean %s?", name, nearest);

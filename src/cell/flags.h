@@ -24,6 +24,7 @@ typedef enum {
     FLAG_COMPILE,
     FLAG_GROUP,
     FLAG_APPEND,
+    FLAG_BACKGROUND,
     FLAG_RESET,
     FLAG_HELP,
     FLAG_COUNT,
@@ -33,9 +34,6 @@ typedef guint32 FlagSet;
 #define FLAG_BIT(flag) ((FlagSet)1 << (flag))
 /* The flags that say how to build and run. Only these have defaults and variables. */
 #define RUN_FLAGS (FLAG_BIT(FLAG_VERBOSE + 1) - 1)
-
-#define BACKGROUND_ADVICE                                                                          \
-    "To keep a command running until the kernel ends, write !setsid -f COMMAND >log.txt 2>&1"
 
 typedef struct {
     const char *name; /* with its dashes */

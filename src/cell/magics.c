@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define CUDA_FLAGS (RUN_FLAGS | FLAG_BIT(FLAG_NAME) | FLAG_BIT(FLAG_COMPILE))
+#define SCRIPT_FLAGS (FLAG_BIT(FLAG_NO_RAISE_ERROR) | FLAG_BIT(FLAG_BACKGROUND))
 #define GROUP FLAG_BIT(FLAG_GROUP)
 #define NO_FLAGS FLAG_BIT(FLAG_HELP)
 
@@ -26,9 +27,9 @@ const Magic magics[] = {
      "Show the GPUs, their limits and their free memory."},
     {"!", MAGIC_SHELL_LINE, 0, "COMMAND",
      "Run a shell command. Its exit code does not fail the cell."},
-    {"%%bash", MAGIC_BASH, FLAG_BIT(FLAG_NO_RAISE_ERROR), "", "Run the cell with bash."},
-    {"%%shell", MAGIC_BASH, FLAG_BIT(FLAG_NO_RAISE_ERROR), "", "The same as %%bash."},
-    {"%%sh", MAGIC_SH, FLAG_BIT(FLAG_NO_RAISE_ERROR), "", "Run the cell with sh."},
+    {"%%bash", MAGIC_BASH, SCRIPT_FLAGS, "", "Run the cell with bash."},
+    {"%%shell", MAGIC_BASH, SCRIPT_FLAGS, "", "The same as %%bash."},
+    {"%%sh", MAGIC_SH, SCRIPT_FLAGS, "", "Run the cell with sh."},
     {"%%writefile", MAGIC_WRITEFILE, FLAG_BIT(FLAG_APPEND), "FILE", "Write the cell to a file."},
     {"%%file", MAGIC_WRITEFILE, FLAG_BIT(FLAG_APPEND), "FILE", "The same as %%writefile."},
     {"%cd", MAGIC_CD, 0, "[FOLDER | -]", "Change the working folder."},

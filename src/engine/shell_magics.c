@@ -41,18 +41,18 @@ static void mention_jobs(EventSink sink, const Folder *folder)
 {
     g_autoptr(GBytes) jobs = folder_read(folder, "jobs");
     if (jobs != NULL && g_bytes_get_size(jobs) > 0)
-        emit_note(sink, "Background jobs do not outlive their shell. Add \"wait\" to let them "
-                        "finish.\n" BACKGROUND_ADVICE);
+        emit_note(sink, "Background jobs were stopped with their shell. Add \"wait\" to let them "
+                        "finish, and use %%%%bash --bg to go on meanwhile.");
 }
 
 /* Given with -c, a script has no temporary path to show in its errors, but Linux limits the length
  * of an argument. */
-static gboolean add_script(GPtrArray *argv, const char *typed, const Folder *folder, GError **error)
+static gboolean add_script(GPtrArray *argv, const char *script, const Folder *folder,
+                           GError **error)
 {
     enum { MAX_ARGUMENT = 100 * 1000 };
-    g_autofree char *script = listing_its_jobs(typed, folder);
     if (strlen(script) < MAX_ARGUMENT) {
-        words_add_all(argv, WORDS("-c", "--", script));
+        words_add_all(argv, WORDS("-c", "--", (char *)script));
         return TRUE;
     }
     words_take(argv, folder_path(folder, "cell"));
@@ -60,12 +60,11 @@ static gboolean add_script(GPtrArray *argv, const char *typed, const Folder *fol
 }
 
 static gboolean run_shell(const Execution *execution, char *const *shell, const char *script,
-                          gboolean must_succeed, GError **error)
+                          const Folder *folder, ExitStatus *status, GError **error)
 {
-    g_autoptr(Folder) folder = folder_new(execution->engine->scratch->path, error);
     g_autoptr(GPtrArray) argv = words_new();
     words_add_all(argv, shell);
-    if (folder == NULL || !add_script(argv, script, folder, error))
+    if (!add_script(argv, script, folder, error))
         return FALSE;
     g_auto(GStrv) env = shell_environment(execution);
     RunSpec spec = run_spec_for(execution, words_argv(argv));
@@ -73,35 +72,71 @@ static gboolean run_shell(const Execution *execution, char *const *shell, const 
     RunResult result;
     if (!run_to_end(&spec, &result, error) || !run_check_ending(&spec, &result, error))
         return FALSE;
+    *status = result.status;
+    return TRUE;
+}
+
+static gboolean run_in_foreground(const Execution *execution, char *const *shell, const char *typed,
+                                  gboolean must_succeed, GError **error)
+{
+    g_autoptr(Folder) folder = folder_new(execution->engine->scratch->path, error);
+    g_autofree char *script = folder != NULL ? listing_its_jobs(typed, folder) : NULL;
+    ExitStatus status;
+    if (script == NULL || !run_shell(execution, shell, script, folder, &status, error))
+        return FALSE;
     mention_jobs(execution->sink, folder);
-    if (result.status.code == 0)
+    if (status.code == 0)
         return TRUE;
-    g_autofree char *ending = exit_status_text(result.status);
+    g_autofree char *ending = exit_status_text(status);
     if (must_succeed)
         return fail(error, ERROR_EXIT, "The script %s.", ending);
     emit_note(execution->sink, "The command %s.", ending);
     return TRUE;
 }
 
+/* Job control gives the job a process group of its own, which only the kernel's end sweeps up. */
+static gboolean run_in_background(const Execution *execution, char *shell, const char *script,
+                                  GError **error)
+{
+    g_autoptr(Folder) folder = folder_new(execution->engine->scratch->path, error);
+    if (folder == NULL)
+        return FALSE;
+    g_autofree char *log = folder_path(folder, "output.txt");
+    char **starter = WORDS(
+        "bash", "-c", "exec >\"$0\" 2>&1 </dev/null || exit; set -m; \"$@\" & disown", log, shell);
+    ExitStatus status;
+    if (!run_shell(execution, starter, script, folder, &status, error))
+        return FALSE;
+    if (status.code != 0)
+        return fail(error, ERROR_SYSTEM, "Cannot start a background job with output to %s.", log);
+    folder_leave(g_steal_pointer(&folder));
+    emit_note(execution->sink, "Running in the background until the kernel ends, with output to %s",
+              log);
+    return TRUE;
+}
+
 /* As in IPython, a command's two streams are one. */
 static gboolean run_line(const Execution *execution, const char *line, GError **error)
 {
-    return run_shell(execution, WORDS("/bin/sh", "-c", "exec bash \"$@\" 2>&1", "sh"), line, FALSE,
-                     error);
+    if (text_matches(line, "(?<![&\\\\])&\\z"))
+        return run_in_background(execution, "bash", line, error);
+    return run_in_foreground(execution, WORDS("/bin/sh", "-c", "exec bash \"$@\" 2>&1", "sh"), line,
+                             FALSE, error);
 }
 
+/* A second ! is IPython's way to capture output. */
 gboolean run_shell_line(const Execution *execution, const Command *command, GError **error)
 {
-    if (text_matches(command->line, "(?<![&\\\\])&\\z"))
-        return fail(error, ERROR_USAGE, "A !command cannot end in &. " BACKGROUND_ADVICE);
-    /* The second ! is IPython's way to capture output. */
     return run_line(execution, command->line + strspn(command->line, "!"), error);
 }
 
 gboolean run_script(const Execution *execution, const Command *command, GError **error)
 {
-    return run_shell(execution, WORDS(command->magic->kind == MAGIC_SH ? "sh" : "bash"),
-                     command->body, !flag_is_on(&command->flags, FLAG_NO_RAISE_ERROR), error);
+    char *shell = command->magic->kind == MAGIC_SH ? "sh" : "bash";
+    if (flag_is_on(&command->flags, FLAG_BACKGROUND))
+        return run_in_background(execution, shell, command->body, error);
+    return run_in_foreground(execution, WORDS(shell), command->body,
+                             !flag_is_on(&command->flags, FLAG_NO_RAISE_ERROR), error);
 }
 
 /* The Python that cucell was installed with, when there is one. */

@@ -50,7 +50,7 @@ static void test_magics_and_flags(void)
     assert_completes("%cuda_group_r", "%cuda_group_r|%cuda_group_run");
     assert_completes("%writef", "%writef|%%writefile");
     assert_completes("%%time\n%%cu --timel@\nint a;", "--timel|--timeline");
-    assert_completes("%%bash --", "--|--no-raise-error");
+    assert_completes("%%bash --", "--|--bg --no-raise-error");
     assert_completes("%%cu --sanitize=r", "r|racecheck");
     assert_completes("%%cu -l n", "n|ncu nsys");
     assert_completes("%%cu -c \"-O3 --t", "--t|");

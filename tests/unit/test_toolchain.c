@@ -42,10 +42,16 @@ static void test_plan_of_12(void)
     g_assert_cmpuint(((DeviceLane *)plan->lanes->pdata[1])->ptxas->len, ==, 2);
 }
 
+static void test_plan_with_no_ptxas(void)
+{
+    g_autoptr(Plan) plan = recorded_plan("13.0-dlto");
+    g_assert_true(plan->is_understood);
+    g_assert_cmpuint(((DeviceLane *)plan->lanes->pdata[0])->ptxas->len, ==, 0);
+    g_assert_true(words_contain(plan->device_link->pdata[0], "-dlto"));
+}
+
 static void test_unknown_steps_are_left_to_nvcc(void)
 {
-    g_autoptr(Plan) link_time = recorded_plan("13.0-dlto");
-    g_assert_false(link_time->is_understood);
     g_autofree char *text = transcript("13.0");
     static const char *const changes[][2] = {{"#$ ptxas", "#$ novelty x\n#$ ptxas"},
                                              {"#$ ptxas", "#$ ptxas `id`"},
@@ -108,6 +114,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/plan/13.0", test_plan_of_13);
     g_test_add_func("/plan/12.8", test_plan_of_12);
+    g_test_add_func("/plan/link-time-optimisation", test_plan_with_no_ptxas);
     g_test_add_func("/plan/unknown", test_unknown_steps_are_left_to_nvcc);
     g_test_add_func("/gpus/flags", test_architecture_flags);
     g_test_add_func("/gpus/problems", test_set_up_problems);
