@@ -78,7 +78,7 @@ static void add_source(Listing *listing, const Place *place, const Place *home)
     g_string_append_printf(listing->page.text, ANSI_CYAN "%5s |" ANSI_RESET " %s\n", margin, code);
     g_string_append(html, "<td style=\"" CELL_STYLE "text-align:right;color:#888888\">");
     markup_text(html, margin);
-    g_string_append(html, "</td><td style=\"" CELL_STYLE "text-align:left;max-width:440px\">");
+    g_string_append(html, "</td><td style=\"" CELL_STYLE "text-align:left;max-width:560px\">");
     highlight_source(html, code);
     g_string_append(html, "</td>");
 }
@@ -97,10 +97,12 @@ static void add_assembly(Listing *listing, const Routine *routine, guint start, 
     g_string_append(page->html, "<td style=\"" CELL_STYLE "text-align:left;white-space:pre;"
                                 "max-width:none;border-left:1px solid " MARKUP_RULE "\">");
     for (guint i = start; i < end; i++) {
-        const char *indent = line_at(routine, i)->is_instruction ? "  " : "";
+        gboolean is_indented = line_at(routine, i)->is_instruction;
         g_autofree char *text = shown_text(routine, line_at(routine, i));
-        g_string_append_printf(page->text, "          %s", indent);
-        g_string_append_printf(page->html, "%s%s", i > start ? "\n" : "", indent);
+        g_string_append_printf(page->text, "          %s", is_indented ? "  " : "");
+        /* nbconvert collapses plain spaces between tags. */
+        g_string_append_printf(page->html, "%s%s", i > start ? "<br>" : "",
+                               is_indented ? "&nbsp;&nbsp;" : "");
         highlight_assembly(page->text, page->html, text);
         g_string_append_c(page->text, '\n');
     }

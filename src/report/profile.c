@@ -182,10 +182,11 @@ static void add_advice(Page *page, const Kernel *kernel)
     words_add_all(paragraphs, found);
     g_ptr_array_sort(paragraphs, compare_advice);
     g_autofree char *name = kernel_label(kernel->name);
-    g_autofree char *lead = g_strconcat(name, ":", NULL);
+    if (paragraphs->len > 0)
+        page_remark(page, name, "· ncu's advice");
     for (guint i = 0; i < MIN(paragraphs->len, MAX_ADVICE); i++) {
         g_autofree char *advice = advice_text(paragraphs->pdata[i]);
-        page_remark(page, lead, "%s", advice);
+        page_remark(page, NULL, "• %s", advice);
     }
 }
 

@@ -141,7 +141,7 @@ static void test_profile(void)
     g_autofree char *log = recording("ncu-full.log");
     const Display *display = profile(log, FALSE, NULL);
     g_assert_true(text_matches(display->text, "^reverse +1 +4 +256 +[\\d.]+ µs(?: +[\\d.]+%){4}$"));
-    assert_has(display->text, "reverse: This kernel grid is too small");
+    assert_has(display->text, "reverse · ncu's advice\n• This kernel grid is too small");
     g_assert_false(text_matches(display->text, "Section:|https:|Look at"));
     assert_has(strstr(display->html, "<details"), "Section: Occupancy");
     assert_has(profile(log, TRUE, NULL)->text, "Section: Occupancy");
