@@ -36,7 +36,6 @@ void engine_free(Engine *engine)
     flags_clear(&engine->defaults);
     g_free(engine->groups_root);
     g_free(engine->toolkit_include);
-    g_free(engine->cuda_runtime);
     g_hash_table_unref(engine->machines);
     g_free(engine);
 }

@@ -21,7 +21,7 @@ RunSpec run_spec_for(const Execution *execution, char *const *argv)
     Engine *engine = execution->engine;
     const Request *request = execution->request;
     return (RunSpec){.argv = argv,
-                     .place = {execution->cwd, execution->env, NULL, execution->settings.warm_gpu},
+                     .place = {execution->cwd, execution->env, execution->settings.warm_gpu},
                      .runners = engine->runners,
                      .scratch = engine->scratch->path,
                      .stdin_fd = request->inherit_stdin ? STDIN_FILENO : -1,
@@ -94,7 +94,6 @@ typedef struct {
     JobFolder job;
     const Folder *folder;
     char *path; /* of the program, where it will run */
-    char *cuda_runtime;
     char marker[FRAME_MARKER_SIZE];
     Pictures *pictures;
     Capture hidden;
@@ -105,7 +104,6 @@ static void flight_clear(Flight *flight)
 {
     job_folder_clear(&flight->job);
     g_free(flight->path);
-    g_free(flight->cuda_runtime);
     pictures_free(flight->pictures);
     capture_clear(&flight->hidden);
     fd_clear(&flight->stdin_file);
@@ -199,7 +197,6 @@ static RunSpec spec_for(Flight *flight, char *const *argv)
     const Launch *launch = flight->launch;
     RunSpec spec = run_spec_for(program->execution, argv);
     spec.loadable = program->build.is_loadable ? flight->path : NULL;
-    spec.place.cuda_runtime = flight->cuda_runtime;
     spec.marker = flight->marker;
     spec.on_frame = take_frame;
     spec.frame_data = flight;
@@ -219,10 +216,7 @@ static RunSpec spec_for(Flight *flight, char *const *argv)
 void program_warm_up(const Program *program)
 {
     const Execution *execution = program->execution;
-    g_autofree char *cuda_runtime =
-        engine_recall(execution->engine, &execution->engine->cuda_runtime);
     RunnerKind kind = run_spec_for(execution, NULL).place;
-    kind.cuda_runtime = cuda_runtime;
     if (!program_is_wrapped(program) && execution->settings.fast_build)
         runners_prepare(execution->engine->runners, &kind);
 }
@@ -230,20 +224,14 @@ void program_warm_up(const Program *program)
 gboolean program_launch(Program *program, Launch *launch, GError **error)
 {
     Engine *engine = program->execution->engine;
-    g_auto(Flight) flight = {program,
-                             launch,
-                             .cuda_runtime =
-                                 locate_library("cudart", program->build.toolkit.library_dirs),
-                             .pictures = pictures_new(),
-                             .hidden = capture_new(program->execution->sink),
-                             .stdin_file = -1};
+    g_auto(Flight) flight = {program, launch, .pictures = pictures_new(),
+                             .hidden = capture_new(program->execution->sink), .stdin_file = -1};
     if (!place_program(&flight, error) || !write_journal(&flight, error) ||
         !open_stdin(&flight, error))
         return FALSE;
     g_auto(GStrv) argv = command_for(&flight, error);
     if (argv == NULL)
         return FALSE;
-    engine_remember(engine, &engine->cuda_runtime, flight.cuda_runtime);
     /* A program in a process of its own gets the spare context's memory too. */
     if (!program->build.is_loadable)
         runners_release(engine->runners);

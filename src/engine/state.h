@@ -28,7 +28,6 @@ struct Engine {
     Flags defaults;
     char *groups_root; /* fixed by the first save, so that groups survive %cd */
     char *toolkit_include;
-    char *cuda_runtime;   /* that of the last build */
     GHashTable *machines; /* how the GPUs are reached -> Machine */
 };
 

@@ -8,7 +8,6 @@ typedef struct Runners Runners;
 typedef struct {
     const char *cwd;
     char *const *env;
-    const char *cuda_runtime; /* may be NULL while it is not yet known */
     gboolean is_warm;
 } RunnerKind;
 
