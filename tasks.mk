@@ -77,7 +77,7 @@ test:
 test-slow: WORKERS = 0
 test-slow: TEST_SECONDS = 3600
 test-slow:
-	$(call prepare,slow,test slurm)
+	$(call prepare,slow,test slurm browser)
 	$(call pytest,$(BUILD)) -m slow
 
 # clang, because GCC's UBSan cannot write its reports to a file beside ASan's. Before
@@ -115,7 +115,7 @@ test-colab:
 	$(call prepare,test)
 	$(call python_packages,$(TOOLS)/colab,colab)
 	CUCELL_TEST_PYTHON='$(TOOLS)/colab/bin/python' $(call pytest,$(BUILD)) -m 'not slow' \
-		-k extension tests/test_extension.py tests/test_magics.py
+		-k extension tests/test_extension.py tests/test_magics.py tests/test_groups.py
 
 fuzz:
 	@$(NEED) build clang && $(NEED) sanitizers

@@ -30,31 +30,32 @@ GUARD = (
 _numbers = itertools.count(2)
 
 
-def _long_program() -> str:
-    """2,000 lines: ten kernels, and a hundred and sixty host functions."""
+def long_program(scale: float = 1) -> str:
+    """At a scale of 1, 2,000 lines: ten kernels, and a hundred and sixty host functions."""
+    kernel_count, function_count = int(10 * scale), int(160 * scale)
     kernels = [
         f"__global__ void stage{k}(int *v) {{\n    int x = v[threadIdx.x];\n"
         + "".join(f"    x = (x * {3 + k + j} + {j}) ^ (x >> {j % 7 + 1});\n" for j in range(35))
         + f"    v[threadIdx.x] = x + {'KERNEL_EDIT' if k == 0 else k};\n}}\n"
-        for k in range(10)
+        for k in range(kernel_count)
     ]
     functions = [
         f"unsigned mix{f}(unsigned x) {{\n"
         + "".join(f"    if (x % {j + 2} == {f % 2}) x = x * {f + 3} + {j};\n" for j in range(7))
         + f"    return {f'mix{f - 1}(x)' if f else 'x'};\n}}\n"
-        for f in range(160)
+        for f in range(function_count)
     ]
-    launches = "".join(f"    stage{k}<<<1, 32>>>(v);\n" for k in range(10))
+    launches = "".join(f"    stage{k}<<<1, 32>>>(v);\n" for k in range(kernel_count))
     return (
         f"%%cuda\n#include <stdio.h>\n#include <string.h>\n{''.join(kernels + functions)}{MAIN}\n"
         f"    int *v, h;\n    cudaMalloc(&v, 128);\n    cudaMemset(v, 0, 128);\n{launches}"
         "    cudaMemcpy(&h, v, 4, cudaMemcpyDeviceToHost);\n"
-        '    printf("%u\\n", mix159(h + HOST_EDIT));\n}\n'
+        f'    printf("%u\\n", mix{function_count - 1}(h + HOST_EDIT));\n}}\n'
     )
 
 
 def text_of(name: str) -> str:
-    return _long_program() if name == "long" else (FOLDER / f"{name}.cu").read_text()
+    return long_program() if name == "long" else (FOLDER / f"{name}.cu").read_text()
 
 
 class Editable:

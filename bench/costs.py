@@ -1,11 +1,9 @@
-"""What cucell costs besides a cell's time: start-up, memory, watching, and a whole class at once."""
+"""What cucell costs besides a build: start-up, memory, watching, output, and its other features."""
 
-import contextlib
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -14,11 +12,9 @@ import psutil
 import zmq
 from jupyter_client.connect import write_connection_file
 from jupyter_client.session import Session as Wire
-from sides import PEER, Side, has_gpu, open_side, run_cli
+from sides import PEER, Session, Side, has_gpu, open_side, reply_time, run_cli
 
-from harness import CUCELL  # isort: skip
-
-STUDENTS = 30
+from harness import CUCELL, wait_until  # isort: skip
 
 
 def _time_to_kernel_info(command: list[str]) -> tuple[float, int]:
@@ -98,34 +94,94 @@ def watching() -> str:
     return report
 
 
-def _gpu_memory() -> int:
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return int(subprocess.check_output(query).split()[0]) if has_gpu() else 0
+def _median_ms(side: Side, code: str, pause: float = 0.0, rounds: int = 7) -> float:
+    """Leaves out a first run, which builds the cell."""
+    times = []
+    for _ in range(rounds + 1):
+        time.sleep(pause)
+        times.append(side.run(code).seconds)
+    return median(times[1:]) * 1000
 
 
-def _class_of(name: str) -> str:
-    idle_seconds, rounds = 12, 3
-    with contextlib.ExitStack() as stack, ThreadPoolExecutor(STUDENTS) as pool:
-        env = {"CUCELL_IDLE_SECONDS": str(idle_seconds)}
-        sides = [stack.enter_context(open_side(name, env)) for _ in range(STUDENTS)]
-        work = [cells.Editable(cells.text_of("vector_add")) for _ in sides]
-        times: list[float] = []
-        for turn in range(rounds + 1):
-            timed = list(pool.map(Side.run, sides, [cell.edit() for cell in work]))
-            if any("error" in each.output.lower() for each in timed):
-                raise SystemExit(f"A cell failed: {timed}")
-            times += [each.seconds for each in timed] * (turn > 0)
-            time.sleep(8 if name != PEER else 0)
-        active = sum(side.memory() for side in sides), _gpu_memory()
-        time.sleep(idle_seconds - 4 if name != PEER else 0)
-        idle = sum(side.memory() for side in sides), _gpu_memory()
-    memory = " | ".join(f"{host / 1e6:.0f} MB, GPU {gpu} MiB" for host, gpu in (active, idle))
-    return f"| {name} | {median(times) * 1000:.0f} ms | {max(times) * 1000:.0f} ms | {memory} |"
+def extension() -> str:
+    loads = []
+    for name in ("cucell", PEER) * 3:
+        with Session("python") as notebook:
+            notebook.run("pass")
+            loaded = notebook.run(f"%load_ext {name}")
+            loads.append((reply_time(loaded) - loaded.sent) * 1000)
+    with open_side("kernel") as native, open_side("extension") as relayed:
+        code = "%cuda_defaults --reset"
+        ours, direct = (_median_ms(side, code, 0.1, 21) for side in (relayed, native))
+        python = _median_ms(relayed, "pass", 0.1, 21)
+    return (
+        f"%load_ext: {median(loads[::2]):.0f} ms, {PEER} {median(loads[1::2]):.0f} ms. "
+        f"A cell with no work: {direct:.1f} ms in the kernel, {ours:.1f} ms in the extension, "
+        f"of which ipykernel takes {python:.1f} ms."
+    )
 
 
-def classroom() -> str:
-    head = f"| {STUDENTS} edited cells at once | Median | Worst | Between cells | Idle |\n"
-    return head + "|---" * 5 + "|\n" + "\n".join(map(_class_of, (PEER, "kernel")))
+def timeline() -> str:
+    if not has_gpu():
+        return "--timeline needs a GPU."
+    code = cells.Editable(cells.text_of("hello")).code()
+    with open_side("kernel") as side:
+        plain, traced = (
+            _median_ms(side, code.replace("%%cuda", f"%%cuda {flags}"), 1, 5)
+            for flags in ("", "--timeline")
+        )
+    return f"A small cell: {traced:.0f} ms with --timeline, {plain:.0f} ms without."
 
 
-CASES = {case.__name__: case for case in (start_up, watching, classroom)}
+def completion() -> str:
+    def ask(notebook: Session, kind: str, code: str) -> tuple[float, dict]:
+        result = notebook.collect(notebook.post(kind, {"code": code, "cursor_pos": len(code)}))
+        return (reply_time(result) - result.sent) * 1000, result.reply
+
+    questions = [
+        ("complete_request", "cuda"),
+        ("inspect_request", "cudaMallocManaged("),
+        ("complete_request", "#include <cuda.h>\ncuMem"),
+        ("complete_request", cells.text_of("long") + "mix1"),
+    ]
+    with Session() as notebook:
+        wait_until(lambda: ask(notebook, "complete_request", "#include <cuda_run")[1]["matches"])
+        times = [ask(notebook, *question)[0] for question in questions]
+    return f"Tab and Shift+Tab, each for the first time: {min(times):.1f} to {max(times):.1f} ms."
+
+
+FLOODS = {
+    "64 KiB blocks": "static char text[65536]; memset(text, 'x', sizeof text);"
+    " for (long n = 0; n < SIZE; n += sizeof text) fwrite(text, 1, sizeof text, stdout);",
+    "80-byte lines": 'for (long n = 0; n < SIZE; n += 80) printf("%079ld\\n", n);',
+}
+
+
+def output() -> str:
+    reports = []
+    for name, loop in FLOODS.items():
+        code = f"%%cuda\n#include <stdio.h>\n#include <string.h>\nint main() {{ {loop} }}"
+        with open_side("kernel") as side:
+            side.run(code.replace("SIZE", "1"))
+            seconds = side.run(code.replace("SIZE", "1000000000")).seconds
+            status = Path(f"/proc/{side.session.pid}/status").read_text()
+        peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+        reports.append(f"in {name}, {1000 / seconds:.0f} MB/s with the kernel at {peak:.0f} MB")
+    return f"A program prints 1 GB: {'; '.join(reports)}."
+
+
+def cell_size() -> str:
+    rows = [f"| Lines in an edited cell | {PEER} | kernel | Kernel, unchanged |", "|---" * 4 + "|"]
+    with open_side(PEER) as peer, open_side("kernel") as ours:
+        for scale in (0.1, 1, 10):
+            cell = cells.Editable(cells.long_program(scale))
+            ours.run(cell.code())
+            ours.rest()
+            code = cell.edit()
+            times = [side.run(code).seconds * 1000 for side in (ours, peer, ours)]
+            shown = " | ".join(f"{times[index]:.0f} ms" for index in (1, 0, 2))
+            rows.append(f"| {code.count(chr(10))} | {shown} |")
+    return "\n".join(rows)
+
+
+CASES = (start_up, watching, extension, timeline, completion, output, cell_size)

@@ -12,6 +12,7 @@ from statistics import median
 import cells
 import costs
 from cells import Editable
+from classroom import classroom
 from sides import PEER, Side, has_gpu, open_side
 
 Times = dict[str, list[float]]
@@ -144,6 +145,7 @@ CASES: dict[str, Callable[[Bench], None]] = {
     case.__name__: case
     for case in (edited, unchanged, back_to_back, compile_error, group, first_cell, run_all)
 }
+REPORTS: dict[str, Callable[[], str]] = {case.__name__: case for case in (*costs.CASES, classroom)}
 
 
 def describe_machine() -> None:
@@ -156,7 +158,7 @@ def describe_machine() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    everything = [*CASES, *costs.CASES]
+    everything = [*CASES, *REPORTS]
     usual = [case for case in everything if case != "classroom"]
     parser.add_argument("--cases", nargs="+", choices=everything, default=usual)
     parser.add_argument("--programs", nargs="+", choices=cells.NAMES, default=cells.NAMES)
@@ -170,8 +172,8 @@ def main() -> None:
     print("|---" * (len(options.fronts) + 3) + "|")
     for name in (name for name in CASES if name in options.cases):
         CASES[name](Bench(options))
-    for name in (name for name in costs.CASES if name in options.cases):
-        print(f"\n{costs.CASES[name]()}", flush=True)
+    for name in (name for name in REPORTS if name in options.cases):
+        print(f"\n{REPORTS[name]()}", flush=True)
 
 
 if __name__ == "__main__":

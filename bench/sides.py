@@ -1,4 +1,4 @@
-"""The things that are compared. Each runs a cell, and says how long that took and what it printed."""
+"""The things that are compared. Each runs a cell, and gives its time and its output."""
 
 import contextlib
 import sys
@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from harness import Result, Session, has_gpu, run_cli  # noqa: E402
+from harness import Result, Session, has_gpu, run_cli
 
-__all__ = ["PEER", "Session", "Side", "Timed", "has_gpu", "open_side", "run_cli"]
+__all__ = ["PEER", "Session", "Side", "Timed", "has_gpu", "open_side", "reply_time", "run_cli"]
 
 PEER = "nvcc4jupyter"
 PAUSE = 2.0

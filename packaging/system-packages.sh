@@ -30,6 +30,7 @@ missing_from() {
         program slurmctld slurm-wlm
         program munged munge
         ;;
+    browser) program chromium chromium ;;
     lint)
         program clang-format clang-format
         program clang-tidy clang-tidy

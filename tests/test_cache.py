@@ -255,7 +255,8 @@ def test_queued_cells_are_built_ahead_but_see_what_earlier_ones_write(start, tmp
     write(kernel, "made.h", "#define MADE 1")
     writer = """#include <stdio.h>
     #include <unistd.h>
-    int main() { while (access("go", F_OK)) usleep(999); fputs("#define MADE 2", fopen("made.h", "w")); }"""
+    int main() { while (access("go", F_OK)) usleep(999);
+    fputs("#define MADE 2", fopen("made.h", "w")); }"""
     cells = [writer, show("MADE", '#include "made.h"'), show("0x5EED"), show("0xBEEF")]
     requests = [kernel.send(code) for code in cells]
 

@@ -153,7 +153,8 @@ REPAIRS = {
     "-lcusparse": library_use("cusparse.h", "cusparseCreate(0)"),
     "-lcusolver": library_use("cusolverDn.h", "cusolverDnCreate(0)"),
     "-lnvrtc": library_use("nvrtc.h", "nvrtcVersion(0, 0)"),
-    "-rdc=true": "__global__ void child() {}\n__global__ void parent() { child<<<EDIT, 1>>>(); }\nint main() {}",
+    "-rdc=true": "__global__ void child() {}\n"
+    "__global__ void parent() { child<<<EDIT, 1>>>(); }\nint main() {}",
     "-Xcompiler -fopenmp": """int main() { int n = 0;
 #pragma omp parallel num_threads(3) reduction(+ : n)
 n++;

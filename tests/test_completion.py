@@ -1,10 +1,7 @@
 """Tab and Shift+Tab with the installed toolkit. tests/unit/test_assist.c checks the rules."""
 
-import statistics
-import time
-
 import pytest
-from harness import Session, wait_until
+from harness import wait_until
 
 pytestmark = pytest.mark.toolkit
 
@@ -91,19 +88,3 @@ def test_works_while_a_cell_runs(kernel):
     assert "cudaMalloc" in complete(kernel, "cudaMall")["matches"]
     kernel.interrupt()
     kernel.collect(running)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("ask", "code"),
-    [(complete, "cuda"), (inspect, "cudaMallocManaged("), (complete, "#include <cuda.h>\ncuMem")],
-)
-def test_first_reply_takes_under_20_ms(tmp_path, ask, code):
-    def seconds():
-        with Session(cwd=tmp_path) as kernel:
-            with_toolkit(kernel)
-            before = time.perf_counter()
-            assert ask(kernel, code)
-            return time.perf_counter() - before
-
-    assert statistics.median(seconds() for _ in range(5)) < 0.02

@@ -223,7 +223,8 @@ CORRECT = {
         "",
     ),
     "handled allocation": (
-        "assert(cudaMalloc(&d, 1L << 42)); assert(cudaGetLastError() == cudaErrorMemoryAllocation);",
+        "assert(cudaMalloc(&d, 1L << 42));"
+        " assert(cudaGetLastError() == cudaErrorMemoryAllocation);",
         "",
     ),
     "handled fault": (
@@ -256,7 +257,8 @@ CORRECT = {
         "",
     ),
     "thrust": (
-        "static thrust::device_vector<int> v(99, 2); assert(thrust::reduce(v.begin(), v.end()) == 198);",
+        "static thrust::device_vector<int> v(99, 2);"
+        " assert(thrust::reduce(v.begin(), v.end()) == 198);",
         "#include <thrust/device_vector.h>\n#include <thrust/reduce.h>",
     ),
     "cublas": (

@@ -225,7 +225,7 @@ def test_deleted_working_folder(site, tmp_path):
     assert_runs(kernel)
     folder.rmdir()
     for code in (saying(0), saying(5), "!true"):
-        assert f"The working folder {folder} is gone" in kernel.run(code).evalue
+        assert f"The working folder {folder} no longer exists" in kernel.run(code).evalue
     folder.mkdir()
     assert_runs(kernel, 5)
     folder.rmdir()

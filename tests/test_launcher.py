@@ -63,25 +63,6 @@ def script(path, text):
     return str(path)
 
 
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    return tmp_path_factory.mktemp("shared")
-
-
-@pytest.fixture(scope="module")
-def login_session(tmp_path_factory, shared, shared_cache):
-    folder = tmp_path_factory.mktemp("my notebook's folder")
-    with Session("kernel", folder, {"CUCELL_SHARED_DIR": shared}) as session:
-        yield session
-
-
-@pytest.fixture
-def login(login_session, shared):
-    """A kernel on a login node, which must keep no job's files."""
-    yield login_session
-    assert list(shared.glob("*/[!.]*")) == []
-
-
 class AnyLauncher:
     """What holds for each launcher that starts one rank, which the fixture `launcher` gives."""
 
@@ -247,10 +228,10 @@ def test_launcher_cannot_hide_a_failure(login, tmp_path):
     wait_until(lambda: is_gone(program))
 
 
-def test_job_ends_when_its_folder_goes(login, shared):
+def test_job_ends_when_its_folder_goes(login, jobs_folder):
     request = login.send(act("env", "wait"))
     started_processes(login, request)
-    next(shared.glob("*/*/order")).unlink()
+    next(jobs_folder.glob("*/*/order")).unlink()
     assert "SIGTERM" in login.collect(request).evalue
 
 

@@ -240,7 +240,8 @@ AS_ITS_OWN_EXECUTABLE = {
     ),
     "fork": (
         "#include <sys/wait.h>",
-        'int n = 0; if (fork()) wait(0); else cudaGetDeviceCount(&n), cudaFree(0); printf("%d", n);',
+        "int n = 0; if (fork()) wait(0); else cudaGetDeviceCount(&n), cudaFree(0);"
+        ' printf("%d", n);',
     ),
     "exec": ("", 'if (argc == 1) execl("/proc/self/exe", "again", "x", (char *)0); puts(argv[0]);'),
     "late child": ("", 'if (!fork()) usleep(100000), puts("child");'),

@@ -1,4 +1,4 @@
-"""Builds programs with cucell and with plain nvcc, and compares machine code, messages and output."""
+"""Builds programs with cucell and plain nvcc, and compares machine code, messages and output."""
 
 import os
 import re
@@ -64,6 +64,12 @@ template <class F> __global__ void child(F f) { total += f(); }
 __global__ void leaf() {}
 __global__ void parent() { leaf<<<EDIT, 1>>>(); }
 void launch() { child<<<1, 1>>>([] __device__ () { return EDIT; }); }
+int host() { return EDIT; }""",
+    ),
+    "link-time optimised": (
+        "-dlto",
+        """__device__ __noinline__ int scaled(int x) { return x * EDIT + 1; }
+__global__ void k(int *p) { *p = scaled(*p); }
 int host() { return EDIT; }""",
     ),
     "architectures": (

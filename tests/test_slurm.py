@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 from harness import is_gone, wait_until
-from test_launcher import WAITING, AnyLauncher, act, login, login_session, shared  # noqa: F401
+from test_launcher import WAITING, AnyLauncher, act
 from test_running import started_processes
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]

@@ -3,9 +3,7 @@
 import os
 import re
 import shutil
-import statistics
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -182,19 +180,3 @@ def test_100000_launches_stay_bounded(kernel):
     result = kernel.run("%%cu --timeline\n" + SPIN + main)
     assert row(result, "spin")[0] == "100,000"
     assert sum(len(form) for bundle in result.displays for form in bundle.values()) < 500_000
-
-
-@pytest.mark.gpu
-@pytest.mark.slow
-def test_adds_under_100_ms(kernel):
-    def median_seconds(flags):
-        times = []
-        for _ in range(9):
-            time.sleep(1)  # as a person would, which lets the next GPU context get ready
-            start = time.perf_counter()
-            result = kernel.run(f"%%cu {flags}\n{SPIN}int main() {{ spin<<<1, 1>>>(0); }}")
-            times.append(time.perf_counter() - start)
-            assert result.status == "ok", result
-        return statistics.median(times)
-
-    assert median_seconds("--timeline") - median_seconds("") < 0.1
