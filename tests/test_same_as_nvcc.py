@@ -5,6 +5,7 @@ import re
 import shutil
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import wait_until
@@ -141,6 +142,8 @@ def test_edited_cell_builds_as_under_plain_nvcc(lasting, name):
     flags, body = PROGRAMS[name]
     flags += " -arch=sm_80" * ("gencode" not in flags) + " -Xfatbin -compress=false"
     folder = lasting.folder
+    if "-dlto" in flags and not any(Path(NVCC).resolve().parents[1].glob("nvvm/lib*/libnvvm.so*")):
+        pytest.skip("this toolkit has no libnvvm")
 
     def run(edit):
         main = 'int main() { printf("%d", host()); return keep_self(); }'
@@ -164,6 +167,21 @@ def test_edited_cell_builds_as_under_plain_nvcc(lasting, name):
     assert our_code == machine_code(folder / "plain")
     assert ours.stdout == plain.stdout
     assert warnings_of_cucell(ours.notes) == warnings_of_nvcc(log)
+
+
+@pytest.mark.parametrize(
+    ("value", "printed"),
+    [
+        ("std::betaf(1, 4)", "0.25"),
+        ("std::beta(1, 4) + std::riemann_zetal(0)", "-0.25"),
+        ('(to_string(stoi("12")) + "ab"s).size()', "4"),
+        ("\"ab\"s[1] - 'a'", "1"),  # a use that is not foreseen
+    ],
+)
+def test_library_functions_that_most_cells_leave_idle_still_work(lasting, value, printed):
+    code = "%%cu\n#include <stdio.h>\n#include <string>\nusing namespace std;\n"
+    result = lasting.run(f'{code}int main() {{ printf("%g", (double)({value})); }}')
+    assert (result.stdout, result.notes) == (printed, ""), result
 
 
 def test_precompiled_headers_keep_pragmas_and_warnings(lasting):

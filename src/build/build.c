@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "build/background.h"
 #include "build/cache.h"
+#include "build/idle_bodies.h"
 #include "build/memo.h"
 #include "build/pipeline.h"
 #include "build/planner.h"
@@ -178,7 +179,8 @@ static gboolean needs_second_opinion(const Outcome *outcome)
     if (outcome->error != NULL)
         return !g_error_matches(outcome->error, CUCELL_ERROR, ERROR_INTERRUPT);
     return !text_matches(outcome->log->str, "(?i)\\b(error|fatal)\\b|undefined reference") ||
-           text_matches(outcome->log->str, "(?i)internal (compiler )?error|killed signal");
+           text_matches(outcome->log->str, "(?i)internal (compiler )?error|killed signal") ||
+           strstr(outcome->log->str, IDLE_BODY_USED) != NULL;
 }
 
 static gboolean run_pipeline(const Pipeline *pipeline, Outcome *outcome)

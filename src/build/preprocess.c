@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "build/idle_bodies.h"
 #include "build/planner.h"
 #include "cell/lexer.h"
 
@@ -31,9 +32,20 @@ typedef struct {
     const Folder *folder;
     const char *head;
     GStrv argv;
+    gboolean is_host;
     Outcome outcome;
     gboolean succeeded;
 } Pass;
+
+static gboolean lighten_output(Pass *pass, const char *name)
+{
+    g_autoptr(GBytes) text = folder_read(pass->folder, name);
+    /* A NUL in a literal would end the text early. */
+    if (text == NULL || strlen(g_bytes_get_data(text, NULL)) != g_bytes_get_size(text))
+        return TRUE;
+    g_autofree char *light = without_idle_bodies(g_bytes_get_data(text, NULL), pass->is_host);
+    return folder_write(pass->folder, name, light, -1, &pass->outcome.error);
+}
 
 static void run_pass(gpointer data)
 {
@@ -42,7 +54,8 @@ static void run_pass(gpointer data)
         .step = {"preprocessing", step_file(pass->argv, "-o"), pass->argv},
         .base = {UNIT ".cu", layout, strlen(layout)},
         .head = {*pass->head != '\0' ? UNIT_HEAD : NULL, pass->head, strlen(pass->head)}};
-    pass->succeeded = step_resume(pass->job, pass->folder, &step, &pass->outcome);
+    pass->succeeded = step_resume(pass->job, pass->folder, &step, &pass->outcome) &&
+                      lighten_output(pass, step.step.name);
 }
 
 static gboolean run_passes(const Job *job, const Folder *folder, const Unit *unit, const char *head,
@@ -59,7 +72,8 @@ static gboolean run_passes(const Job *job, const Folder *folder, const Unit *uni
     for (guint i = 0; i < count; i++) {
         GStrv argv =
             i == 0 ? plan->preprocess : ((DeviceLane *)plan->lanes->pdata[i - 1])->preprocess;
-        passes[i] = (Pass){job, folder, head, unit_with_includes(unit, argv), outcome_new(), FALSE};
+        passes[i] =
+            (Pass){job, folder, head, unit_with_includes(unit, argv), i == 0, outcome_new(), FALSE};
     }
     parallel_each(run_pass, passes, count, sizeof *passes, count);
     gboolean succeeded = TRUE;

@@ -1,0 +1,112 @@
+#include "build/idle_bodies.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+/* A whole definition, with nothing but attributes before `inline`: no template, nothing constexpr.
+ * One with a brace in a literal does not match. */
+#define DEFINITION(name)                                                                           \
+    "[;{}](?:\\s|^#.*|__attribute\\w* ?\\(\\(__abi_tag__.*|\\[\\[\\w+\\]\\])*+"                    \
+    "inline (?!auto)[\\w <>]+\\s+(?:" name ")\\([^(){};]*\\)(?:\\s|noexcept)*+"                    \
+    "(?=(?<body>\\{(?:[^{}\"']++|\"[^\"{}]*\"|'[^'{}]*'|(?&body))*+\\}))"
+
+#define SPECIAL_FUNCTIONS                                                                          \
+    "((assoc_)?laguerre|(assoc_|sph_)?legendre|beta|(comp_)?ellint_[123]|cyl_bessel_[ijk]|"        \
+    "(cyl|sph)_neumann|sph_bessel|expint|hermite|riemann_zeta|airy_[ab]i|(conf_)?hyperg)[fl]"
+
+typedef struct {
+    const char *marker; /* the end of its path, in a line marker */
+    const char *definition;
+    char *const *signs; /* of their use; NULL where the host compiler would gain nothing */
+} Header;
+
+static const Header headers[] = {
+    {"/bits/specfun.h\" ", DEFINITION(SPECIAL_FUNCTIONS),
+     WORDS("laguerre", "legendre", "betaf", "betal", "ellint_", "cyl_bessel_if", "cyl_bessel_il",
+           "cyl_bessel_j", "cyl_bessel_k", "_neumann", "sph_bessel", "expint", "hermite",
+           "riemann_zeta", "airy_", "hyperg")},
+    {"/bits/basic_string.h\" ", DEFINITION("sto(i|u?ll?|f|l?d)|to_w?string"), NULL},
+    {"/bits/basic_string.h\" ", DEFINITION("operator\"\"s"),
+     WORDS("\"s;", "\"s)", "\"s ", "\"s,", "\"s.", "\"s}", "\"s+", "\"s\n")},
+};
+
+/* Where the text of another file next begins. */
+static char *end_of_stretch(char *at, const Header *header)
+{
+    while ((at = strstr(at + 1, "\n# ")) != NULL) {
+        const char *end = strchrnul(at + 1, '\n');
+        if (memmem(at, (gsize)(end - at), header->marker, strlen(header->marker)) == NULL)
+            break;
+    }
+    return at;
+}
+
+/* One with no line long enough for the filler stays as it is. */
+static void empty_body(char *body, gsize size)
+{
+    static const char filler[] = "asm(\".err\");for(;;);";
+    g_autofree char *blank = g_strndup(body, size);
+    for (char *at = blank + 1; at < blank + size - 1; at++) {
+        if (at[-1] == '\n' && *at == '#')
+            at = strchrnul(at, '\n');
+        else if (*at != '\n')
+            *at = ' ';
+    }
+    for (char *at = blank; *at != '\0'; at++) {
+        if (strspn(at, " ") >= strlen(filler)) {
+            memcpy(at, filler, sizeof filler - 1);
+            memcpy(body, blank, size);
+            return;
+        }
+    }
+}
+
+static void empty_bodies(char *stretch, const char *end, const Header *header)
+{
+    g_autofree char *original = g_strndup(stretch, (gsize)(end - stretch));
+    g_autoptr(GMatchInfo) match = NULL;
+    int from = 0;
+    int to = 0;
+    for (g_regex_match(pattern(header->definition), original, 0, &match);
+         g_match_info_matches(match); g_match_info_next(match, NULL))
+        if (g_match_info_fetch_named_pos(match, "body", &from, &to))
+            empty_body(stretch + from, (gsize)(to - from));
+}
+
+static gboolean is_seen_outside(const char *text, const char *start, const char *end,
+                                char *const *signs)
+{
+    for (; *signs != NULL; signs++) {
+        const char *first = strstr(text, *signs);
+        if (first != NULL && (first < start || strstr(end, *signs) != NULL))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static void lighten(char *text, const Header *header, gboolean is_host)
+{
+    g_autoptr(GPtrArray) bounds = g_ptr_array_new();
+    for (char *at = text, *end = NULL;
+         (at = strstr(at, header->marker)) != NULL && (end = end_of_stretch(at, header)) != NULL;
+         at = end) {
+        g_ptr_array_add(bounds, at);
+        g_ptr_array_add(bounds, end);
+    }
+    if (bounds->len == 0 ||
+        (is_host &&
+         (header->signs == NULL ||
+          is_seen_outside(text, bounds->pdata[0], bounds->pdata[bounds->len - 1], header->signs))))
+        return;
+    for (guint i = 0; i < bounds->len; i += 2)
+        empty_bodies(bounds->pdata[i], bounds->pdata[i + 1], header);
+}
+
+char *without_idle_bodies(const char *text, gboolean is_host)
+{
+    char *light = g_strdup(text);
+    for (gsize i = 0; i < G_N_ELEMENTS(headers); i++)
+        lighten(light, &headers[i], is_host);
+    return light;
+}
