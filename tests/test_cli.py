@@ -109,11 +109,13 @@ def test_includes_lie_beside_the_file_and_more_sources_go_in_c(run, folder):
     assert run("sous dossier é/m.cpp", "-c", "n.c").stdout == "n"
 
 
-def test_windows_1252_bytes_pass_through(run, folder):
-    source = '// café\r\n#include <stdio.h>\r\nint main() { puts("é"); }\r\n'
+def test_windows_1252_is_harmless_in_a_comment_and_named_in_a_literal(run, folder):
+    source = '// café\r\n#include <stdio.h>\r\nint main() { puts("TEXT"); }\r\n'
+    options = {"text": False, "env": {"LC_ALL": "C.UTF-8"}}
     (folder / "old.cu").write_bytes(source.encode("cp1252"))
-    done = run("old.cu", text=False)
-    assert (done.returncode, done.stdout) == (0, b"\xe9\n")
+    assert run("old.cu", **options).stdout == b"TEXT\n"
+    (folder / "old.cu").write_bytes(source.replace("TEXT", "é").encode("cp1252"))
+    assert b"Save it as UTF-8" in run("old.cu", **options).stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import Session, is_gone, wait_until
+from harness import is_gone, wait_until
 from launchers import RANKS
 from test_running import STUBBORN, SUM, cell, started_processes, wait_for_file
 

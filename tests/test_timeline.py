@@ -153,7 +153,7 @@ def test_timeit_shows_each_kernel(kernel):
     result = kernel.run("%%cu\n" + TIMED_BY_EVENTS)
     by_events = float(result.stdout.split()[0])
     launches, median, *_ = row(kernel.run("%%cu --timeit\n" + TIMED_BY_EVENTS), "spin")
-    assert int(launches) > 1
+    assert int(launches) in (1, 3)  # a slow program is traced only once
     assert milliseconds(median) == pytest.approx(by_events, rel=0.25)
 
 

@@ -89,6 +89,8 @@ static gboolean fail_to_compile(const Program *program, CompileReport *report, G
     if (summary != NULL)
         return fail(error, ERROR_COMPILE, "%s\n%s", summary, g_strchomp(mistake->str));
     mention_left_out(program, report->errors);
+    if (strstr(report->errors->str, "invalid multibyte character") != NULL)
+        g_string_append(report->errors, "That text is in another encoding. Save it as UTF-8.\n");
     g_autofree char *count = report->error_count > 0
                                  ? g_strdup_printf(": %d error%s", report->error_count,
                                                    text_plural((guint64)report->error_count))

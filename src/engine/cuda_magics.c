@@ -189,9 +189,9 @@ gboolean show_help(const Execution *execution, const Command *command, GError **
     const char *typed = command->operands[0];
     g_autofree char *as_line = typed != NULL ? text_substitute(typed, "\\A(?=\\w)", "%") : NULL;
     g_autofree char *as_cell = typed != NULL ? text_substitute(typed, "\\A%*", "%%") : NULL;
-    const Magic *magic = typed != NULL ? magic_find(as_cell, NULL) : NULL;
-    if (typed != NULL && magic == NULL && (magic = magic_find(as_line, error)) == NULL)
-        return FALSE;
+    const Magic *magic = typed != NULL ? magic_find(as_line, NULL) : NULL;
+    if (typed != NULL && magic == NULL && (magic = magic_find(as_cell, NULL)) == NULL)
+        return magic_find(as_line, error) != NULL;
     g_autofree char *help = magic != NULL ? magic_help(magic) : magics_help();
     emit_note(execution->sink, "%s", help);
     return TRUE;

@@ -73,7 +73,9 @@ static void move_to(int folder)
 {
     char old_folder[PATH_MAX] = "";
     ssize_t length = readlink(WORK_DIR, old_folder, sizeof old_folder - 1);
-    require(length > 0 && dup2(folder, WORK_FD) == WORK_FD);
+    /* In a deleted folder, its files could not be told from any others. */
+    require(length > 0 && faccessat(AT_FDCWD, old_folder, F_OK, 0) == 0 &&
+            dup2(folder, WORK_FD) == WORK_FD);
     close(folder);
     for (int fd = 1; fd <= TRACE_FD; fd++) {
         int flags = fcntl(fd, F_GETFL);
