@@ -153,7 +153,7 @@ def completion() -> str:
 FLOODS = {
     "64 KiB blocks": "static char text[65536]; memset(text, 'x', sizeof text);"
     " for (long n = 0; n < SIZE; n += sizeof text) fwrite(text, 1, sizeof text, stdout);",
-    "80-byte lines": 'for (long n = 0; n < SIZE; n += 80) printf("%079ld\\n", n);',
+    "80-byte lines": f'for (long n = 0; n < SIZE;) n += printf("%ld {"x" * 69}\\n", n);',
 }
 
 

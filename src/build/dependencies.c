@@ -1,7 +1,10 @@
 #include "build/dependencies.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <xxhash.h>
 
 #include "base/files.h"
 #include "base/hash.h"
@@ -24,10 +27,16 @@ struct Dependencies {
     char *doubt;
 };
 
+/* The paths are long, and g_str_hash() takes a byte at a time. */
+static guint hash_path(gconstpointer path)
+{
+    return (guint)XXH3_64bits(path, strlen(path));
+}
+
 Dependencies *dependencies_new(void)
 {
     Dependencies *dependencies = g_new0(Dependencies, 1);
-    dependencies->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    dependencies->by_path = g_hash_table_new_full(hash_path, g_str_equal, NULL, g_free);
     return dependencies;
 }
 
@@ -74,10 +83,8 @@ static void add(Dependencies *dependencies, const char *path, Evidence evidence,
     g_hash_table_insert(dependencies->by_path, dependency->path, dependency);
 }
 
-static Evidence look_at(const char *path, struct stat *status)
+static Evidence evidence_for(const char *path, const struct stat *status)
 {
-    if (stat(path, status) != 0)
-        return ABSENT;
     return S_ISDIR(status->st_mode) && !g_str_has_suffix(path, TRACE_LISTING) ? FOLDER : BY_STATUS;
 }
 
@@ -118,7 +125,7 @@ static void observe(Dependencies *dependencies, const char *path, gboolean was_f
                     struct timespec started)
 {
     struct stat status;
-    Evidence evidence = look_at(path, &status);
+    Evidence evidence = stat(path, &status) == 0 ? evidence_for(path, &status) : ABSENT;
     if (evidence == BY_STATUS && !has_contents(&status))
         doubt(dependencies, path, " is not a regular file");
     else if (evidence == BY_STATUS && status.st_ctim.tv_sec + SETTLING_SECONDS > started.tv_sec)
@@ -145,7 +152,7 @@ void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct ti
         doubt(dependencies, "a tool", " could not be watched");
         return;
     }
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_path, g_str_equal);
     for (const char *record = records; record < records + size; record += strlen(record) + 1) {
         if (*record == TRACE_CLOCK)
             doubt(dependencies, "the code", " uses __TIME__ or __DATE__");
@@ -178,22 +185,81 @@ const char *dependencies_doubt(const Dependencies *dependencies)
     return dependencies->doubt;
 }
 
-static gboolean has_changed(gpointer path, gpointer value, gpointer unused)
+/* A small cell rests on over a thousand paths in a few dozen folders, many of which do not exist.
+ * Looking each folder up once saves most of an unchanged cell's time. */
+typedef struct {
+    const char *path;
+    gsize length;
+    int fd;
+    gboolean is_absent;
+} Parent;
+
+static gsize folder_length(const char *path)
 {
-    (void)unused;
-    const Dependency *dependency = value;
+    return (gsize)(strrchr(path, '/') + 1 - path);
+}
+
+static gboolean look_from(Parent *parent, const char *path, struct stat *status)
+{
+    gsize length = folder_length(path);
+    if (length != parent->length || memcmp(path, parent->path, length) != 0) {
+        fd_clear(&parent->fd);
+        g_autofree char *folder = g_strndup(path, length);
+        int fd = open(folder, O_PATH | O_CLOEXEC);
+        *parent = (Parent){path, length, fd, fd < 0 && errno == ENOENT};
+    }
+    if (parent->fd < 0)
+        return !parent->is_absent && stat(path, status) == 0;
+    return fstatat(parent->fd, path + length, status, AT_EMPTY_PATH) == 0;
+}
+
+static gboolean has_changed(const Dependency *dependency, Parent *parent)
+{
+    const char *path = dependency->path;
     struct stat status;
-    Evidence now = look_at(path, &status);
+    Evidence now = look_from(parent, path, &status) ? evidence_for(path, &status) : ABSENT;
     if (now == BY_STATUS && dependency->evidence == BY_CONTENTS && has_contents(&status))
         now = BY_CONTENTS;
     return now != dependency->evidence ||
            !hash_equal(stamp_of(path, now, &status), dependency->stamp);
 }
 
+typedef struct {
+    guint64 folder; /* a hash */
+    const Dependency *dependency;
+} Visit;
+
+static int compare_folders(gconstpointer a, gconstpointer b)
+{
+    guint64 first = ((const Visit *)a)->folder;
+    guint64 second = ((const Visit *)b)->folder;
+    return (first > second) - (first < second);
+}
+
+static GArray *by_folder(const Dependencies *dependencies)
+{
+    GArray *visits = g_array_new(FALSE, FALSE, sizeof(Visit));
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, dependencies->by_path);
+    for (Dependency *entry = NULL; g_hash_table_iter_next(&entries, NULL, (gpointer *)&entry);) {
+        Visit visit = {XXH3_64bits(entry->path, folder_length(entry->path)), entry};
+        g_array_append_val(visits, visit);
+    }
+    g_array_sort(visits, compare_folders);
+    return visits;
+}
+
 const char *dependencies_find_change(const Dependencies *dependencies)
 {
-    const Dependency *changed = g_hash_table_find(dependencies->by_path, has_changed, NULL);
-    return changed != NULL ? changed->path : NULL;
+    g_autoptr(GArray) visits = by_folder(dependencies);
+    Parent parent = {"", .fd = -1};
+    const char *changed = NULL;
+    for (guint i = 0; changed == NULL && i < visits->len; i++) {
+        const Dependency *dependency = g_array_index(visits, Visit, i).dependency;
+        changed = has_changed(dependency, &parent) ? dependency->path : NULL;
+    }
+    fd_clear(&parent.fd);
+    return changed;
 }
 
 GPtrArray *dependencies_files(const Dependencies *dependencies)

@@ -74,7 +74,7 @@ gboolean pipeline_run_nvcc(const Pipeline *pipeline, Outcome *outcome)
     words_add_all(argv, pipeline->flags);
     if (!add_sources(argv, folder, pipeline->request, links, &outcome->error))
         return FALSE;
-    words_add_all(argv, WORDS("--keep", "--keep-dir", WORK_DIR, "-o", WORK_DIR "/" PROGRAM));
+    words_add_all(argv, WORDS("--keep", "--keep-dir", WORK_DIR, "-o", PROGRAM_PATH));
     gboolean built =
         step_run(pipeline->job, folder, &(Step){"running nvcc", "nvcc", words_argv(argv)}, outcome);
     g_hash_table_foreach(links, restore_folder_name, outcome->log);

@@ -11,7 +11,7 @@ Plan *planner_plan(const Job *job, const Folder *folder, const char *nvcc, char 
     g_autoptr(GPtrArray) argv = words_new();
     words_add_all(argv, WORDS((char *)nvcc, "--dryrun"));
     words_add_all(argv, flags);
-    words_add_all(argv, WORDS("--keep", "--keep-dir", WORK_DIR, unit, "-o", WORK_DIR "/" PROGRAM));
+    words_add_all(argv, WORDS("--keep", "--keep-dir", WORK_DIR, unit, "-o", PROGRAM_PATH));
 
     g_auto(Outcome) asked = outcome_new();
     Step step = {"planning", "plan", words_argv(argv)};

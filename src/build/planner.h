@@ -9,6 +9,7 @@
 #define UNIT "unit"
 #define UNIT_OBJECT UNIT ".o"
 #define PROGRAM "program"
+#define PROGRAM_PATH (WORK_DIR "/" PROGRAM)
 
 /* The plan that takes one unit in `language` to a program. NULL when nvcc refuses the flags. */
 Plan *planner_plan(const Job *job, const Folder *folder, const char *nvcc, char *const *flags,

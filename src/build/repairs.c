@@ -100,7 +100,7 @@ GStrv repairs_drop_retired(char *const *flags, int lowest, GPtrArray *notes)
         gboolean is_apart = option != NULL && *option[2] == '\0' && flags[1] != NULL;
         const char *value = option == NULL ? "" : is_apart ? flags[1] : option[3];
         int architecture = architecture_number(value);
-        if (architecture == 0 || architecture >= lowest) {
+        if (option == NULL || architecture == 0 || architecture >= lowest) {
             words_add(kept, *flags);
             continue;
         }

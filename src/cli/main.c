@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "build/cache.h"
@@ -96,6 +97,7 @@ static int refuse_unknown(const char *name)
 int main(int argc, char **argv)
 {
     terminal_reserve_streams();
+    descriptors_make_room();
     if (argc < 2 || is_help(argv[1]))
         return describe(commands, G_N_ELEMENTS(commands));
     if (g_str_equal(argv[1], "--version")) {

@@ -12,6 +12,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/packet.h"
 #include "helpers/driver.h"
 
@@ -109,6 +110,7 @@ int main(int argc, char **argv)
         (void)fflush(stdout);
         _exit(0);
     }
+    descriptors_make_room();
     pthread_t thread;
     if (pthread_create(&thread, NULL, get_ready, argv) == 0)
         pthread_join(thread, NULL);

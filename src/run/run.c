@@ -42,6 +42,7 @@ typedef struct {
     GString *unsent_input;
     gboolean has_asked, input_is_ended;
     StatusLine status;
+    guint64 small_reads; /* of stdout, since stderr last had something */
     /* Each is 0 until it has happened. */
     gint64 started, stopped, ended, last_check;
 } Run;
@@ -212,6 +213,16 @@ static gboolean is_over(const Run *run)
            (run->spec->loadable != NULL || is_silent || now > run->ended + STRAGGLER_MS * MS);
 }
 
+/* A program that prints line by line would wake us for each. Once it has shown itself to be one,
+ * the lines are left to gather, which spares it and the machine. */
+static void pace(Run *run, gssize size, gboolean has_errors)
+{
+    enum { FLOOD_READS = 1000, GATHER_US = 50 };
+    run->small_reads = has_errors ? 0 : run->small_reads + (size < BLOCK_SIZE / 8);
+    if (run->small_reads > FLOOD_READS && size < BLOCK_SIZE / 2)
+        g_usleep(GATHER_US);
+}
+
 static void wait_once(Run *run)
 {
     const RunSpec *spec = run->spec;
@@ -227,7 +238,7 @@ static void wait_once(Run *run)
     };
     poll(fds, COUNT, TICK_MS);
     if (fds[OUT].revents != 0)
-        read_stream(run, &run->out);
+        pace(run, read_stream(run, &run->out), fds[ERR].revents != 0);
     if (fds[ERR].revents != 0)
         read_stream(run, &run->err);
     if (run->in >= 0 && (fds[IN].revents | fds[TYPED].revents) != 0)

@@ -24,14 +24,14 @@ Word imports_call(const Call *call)
 
 /* Applies X to the octal numbers 0000 to 0777. */
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-#define SIXTY_FOUR(X, n)                                                                           \
-    EIGHT(X, n##0)                                                                                 \
-    EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6)      \
-        EIGHT(X, n##7)
-#define EACH_IMPORT(X)                                                                             \
-    SIXTY_FOUR(X, 00)                                                                              \
-    SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05)      \
-        SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
+/* clang-format off */
+#define SIXTY_FOUR(X, n) \
+    EIGHT(X, n##0) EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) \
+    EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
+#define EACH_IMPORT(X) \
+    SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) \
+    SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
+/* clang-format on */
 
 #define DEFINE_WRAPPER(index)                                                                      \
     static Word wrapper_##index(PARAMETERS)                                                        \

@@ -33,12 +33,12 @@ typedef struct {
 typedef struct {
     const void *site, *function;
     char *name;
-    uint32_t pointer_parameters; /* a bit for each */
     uint64_t launches;
     Stack stack;
+    uint32_t pointer_parameters; /* a bit for each */
 
-    uint64_t number; /* of its latest launch, or 0 once that is known to have ended */
     int device;
+    uint64_t number; /* of its latest launch, or 0 once that is known to have ended */
     Configuration configuration;
     Word arguments[MAX_PARAMETERS];
 } Place;

@@ -19,12 +19,12 @@ static void add_frame(FrameType type, const char *payload, gsize size, gpointer 
 static GString *deframe(const guint8 *data, gsize size, gsize step)
 {
     Deframer deframer = {
-        .on_output = add_output, .on_frame = add_frame, .data = g_string_new(NULL)};
-    memcpy(deframer.marker, "\376markermarkerxyz", sizeof deframer.marker);
+        .reader = {.on_output = add_output, .on_frame = add_frame, .data = g_string_new(NULL)}};
+    memcpy(deframer.reader.marker, "\376markermarkerxyz", sizeof deframer.reader.marker);
     for (gsize at = 0; at < size; at += step)
         deframer_feed(&deframer, (const char *)data + at, MIN(step, size - at));
     deframer_finish(&deframer);
-    return deframer.data;
+    return deframer.reader.data;
 }
 
 /* Most of a journal is zeros, so the input is a list of places to change. */
