@@ -4,9 +4,10 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cucell-tools
 WORKERS ?= 2
 TEST_SECONDS ?= 600
 FUZZ_SECONDS ?= 300
+FUZZ_ONLY ?= %
 
 .PHONY: wheel lab bench test test-slow test-sanitized test-cuda12 test-colab fuzz lint \
-	run-unit-tests run-fuzzers lint-format lint-tidy lint-python
+	run-unit-tests run-fuzzers run-properties lint-format lint-tidy lint-python
 
 MAKEFLAGS += --no-print-directory
 IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -77,27 +78,50 @@ test:
 test-slow: WORKERS = 0
 test-slow: TEST_SECONDS = 3600
 test-slow:
-	$(call prepare,slow,test slurm browser)
+	$(call prepare,slow,test slow)
 	$(call pytest,$(BUILD)) -m slow
 
 # clang, because GCC's UBSan cannot write its reports to a file beside ASan's. Before
-# version 15 it takes a g_autoptr lock for an unused variable.
-WITH_CLANG := CC=clang CFLAGS='-O1 -g -Wno-unused-variable'
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# version 15 it takes a g_autoptr lock for an unused variable. The fuzzers share this build.
 STRICT_GLIB := G_SLICE=always-malloc G_DEBUG=fatal-criticals
+SANITIZED = $(STRICT_GLIB) $(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/sanitized' CC=clang \
+	CFLAGS='-O1 -g -Wno-unused-variable -fno-omit-frame-pointer' \
+	SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 REPORTS := $(abspath $(BUILD))/sanitized/reports
 
 # A report from a kernel in the background fails no test by itself, so they are collected.
 test-sanitized:
 	@$(NEED) clang && $(NEED) sanitizers
 	$(call prepare,test)
-	@$(STRICT_GLIB) $(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/sanitized' $(WITH_CLANG) \
-		SANITIZE='$(SANITIZERS)' run-unit-tests
+	+@$(SANITIZED) run-unit-tests run-properties
 	@rm -rf '$(REPORTS)' && mkdir '$(REPORTS)'
 	$(STRICT_GLIB) ASAN_OPTIONS='log_path=$(REPORTS)/report' \
 		UBSAN_OPTIONS='log_path=$(REPORTS)/report:print_stacktrace=1' \
 		$(call pytest,$(BUILD)/sanitized) -m 'sanitized and not slow'; \
 		status=$$?; ! grep -r '' '$(REPORTS)' -h && exit $$status
+
+fuzz:
+	@$(NEED) build clang && $(NEED) sanitizers
+	+@$(SANITIZED) run-fuzzers
+
+# tests/fuzz/fuzz_NAME.c asserts properties of a parser, starting from tests/fuzz/seeds/NAME/.
+define run_fuzzer
+@mkdir -p $<.$(1)
+@$< $(2) -timeout=10 -artifact_prefix=$<- $<.$(1) tests/fuzz/seeds/$* >$<.log 2>&1 || \
+	{ tail -n 60 $<.log; exit 1; }
+@echo "$<: $$(tail -n 1 $<.log)"
+endef
+
+FUZZER_NAMES := $(patsubst $(BUILD)/tests/fuzz/fuzz_%,%,$(FUZZERS))
+run-fuzzers: $(addprefix fuzz-,$(filter $(FUZZ_ONLY),$(FUZZER_NAMES)))
+run-properties: $(addprefix properties-,$(FUZZER_NAMES))
+
+fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
+	$(call run_fuzzer,corpus,-max_total_time=$(FUZZ_SECONDS))
+
+properties-%: $(BUILD)/tests/fuzz/fuzz_%
+	@rm -rf $<.seeded
+	$(call run_fuzzer,seeded,-seed=1 -runs=1500)
 
 CUDA12 ?= $(TOOLS)/cuda-12.8
 $(CUDA12)/bin/nvcc:
@@ -116,22 +140,6 @@ test-colab:
 	$(call python_packages,$(TOOLS)/colab,colab)
 	CUCELL_TEST_PYTHON='$(TOOLS)/colab/bin/python' $(call pytest,$(BUILD)) -m 'not slow' \
 		-k extension tests/test_extension.py tests/test_magics.py tests/test_groups.py
-
-fuzz:
-	@$(NEED) build clang && $(NEED) sanitizers
-	@$(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/fuzz' $(WITH_CLANG) \
-		SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' run-fuzzers
-
-# tests/fuzz/fuzz_NAME.c starts from the inputs in tests/fuzz/seeds/NAME/, if there are any.
-run-fuzzers: $(FUZZERS)
-	@for fuzzer in $^; do \
-		seeds=tests/fuzz/seeds/$${fuzzer##*/fuzz_}; [ -d $$seeds ] || seeds=; \
-		mkdir -p $$fuzzer.corpus; \
-		$(STRICT_GLIB) $$fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
-			-artifact_prefix=$$fuzzer- $$fuzzer.corpus $$seeds >$$fuzzer.log 2>&1 || \
-			{ tail -n 60 $$fuzzer.log; exit 1; }; \
-		echo "$$fuzzer: $$(tail -n 1 $$fuzzer.log)"; \
-	done
 
 # Linters
 

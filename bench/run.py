@@ -83,11 +83,12 @@ def edited(bench: Bench) -> None:
 
 def unchanged(bench: Bench) -> None:
     with bench.sides() as sides:
-        cell, times = Editable(cells.text_of("hello")), defaultdict(list)
-        prime(sides, cell.code())
-        for _ in bench.rounds:
-            compare(sides, [cell.code()], times)
-        bench.show("Unchanged cell", times)
+        for name in ("vector_add", "hello"):
+            cell, times = Editable(cells.text_of(name)), defaultdict(list)
+            prime(sides, cell.code())
+            for _ in bench.rounds:
+                compare(sides, [cell.code()], times)
+            bench.show(f"Unchanged: {name}", times)
 
 
 def back_to_back(bench: Bench) -> None:
@@ -167,9 +168,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
     describe_machine()
-    print("Median time to the reply, and its ratio to the peer's (worst single run in brackets).\n")
-    print(f"| Case | {PEER} | {' | '.join(options.fronts)} | Note |")
-    print("|---" * (len(options.fronts) + 3) + "|")
+    if CASES.keys() & set(options.cases):
+        print("Median time to the reply, and its ratio to the peer's (worst run in brackets).\n")
+        print(f"| Case | {PEER} | {' | '.join(options.fronts)} | Note |")
+        print("|---" * (len(options.fronts) + 3) + "|")
     for name in (name for name in CASES if name in options.cases):
         CASES[name](Bench(options))
     for name in (name for name in REPORTS if name in options.cases):

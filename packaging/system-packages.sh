@@ -26,11 +26,12 @@ missing_from() {
         program addr2line binutils
         ;;
     test) program git git ;;
-    slurm)
+    slow)
         program slurmctld slurm-wlm
         program munged munge
+        program configurable-http-proxy node-configurable-http-proxy
+        program chromium chromium
         ;;
-    browser) program chromium chromium ;;
     lint)
         program clang-format clang-format
         program clang-tidy clang-tidy

@@ -167,7 +167,8 @@ def hub():
         private = folder / "hub"
         private.mkdir(0o700)
         (private / "config.json").write_text(json.dumps(hub.config()))
-        env = child_env({"PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"})
+        # A Node.js from elsewhere does not look where Debian keeps the proxy's modules.
+        env = child_env({"NODE_PATH": "/usr/share/nodejs"})
         argv = [sys.executable, "-m", "jupyterhub", "-f", "config.json"]
         process = stack.enter_context(subprocess.Popen(argv, cwd=private, env=env))
         stack.callback(process.terminate)

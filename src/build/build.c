@@ -294,7 +294,7 @@ static void do_upkeep(gpointer data, Cancel *cancel)
     if (room > 0 && upkeep->is_counted &&
         upkeep->builds_begun == g_atomic_int_get(&builder->builds_begun))
         snapshots_stand_by(builder->snapshots, room, cancel);
-    /* A build's texts are megabytes long, and each thread's heap would keep their room. */
+    /* A build's texts are megabytes long, and the heap would keep their room. */
     if (upkeep->has_worked)
         malloc_trim(0);
     g_free(upkeep->cache);

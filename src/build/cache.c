@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <utime.h>
 
 #include "base/error.h"
 #include "base/files.h"

@@ -8,7 +8,7 @@
  * One with a brace in a literal does not match. */
 #define DEFINITION(name)                                                                           \
     "[;{}](?:\\s|^#.*|__attribute\\w* ?\\(\\(__abi_tag__.*|\\[\\[\\w+\\]\\])*+"                    \
-    "inline (?!auto)[\\w <>]+\\s+(?:" name ")\\([^(){};]*\\)(?:\\s|noexcept)*+"                    \
+    "inline (?!auto|const)[\\w <>]+\\s+(?:" name ")\\([^(){};]*\\)(?:\\s|noexcept)*+"              \
     "(?=(?<body>\\{(?:[^{}\"']++|\"[^\"{}]*\"|'[^'{}]*'|(?&body))*+\\}))"
 
 #define SPECIAL_FUNCTIONS                                                                          \

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/descriptors.h"
@@ -98,6 +99,8 @@ int main(int argc, char **argv)
 {
     terminal_reserve_streams();
     descriptors_make_room();
+    /* malloc_trim() cannot give back the end of a thread's own heap. */
+    mallopt(M_ARENA_MAX, 1);
     if (argc < 2 || is_help(argv[1]))
         return describe(commands, G_N_ELEMENTS(commands));
     if (g_str_equal(argv[1], "--version")) {

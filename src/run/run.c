@@ -337,7 +337,7 @@ static void follow(Run *run)
 
 gboolean run_to_end(const RunSpec *spec, RunResult *result, GError **error)
 {
-    *result = (RunResult){RUN_ENDED};
+    *result = (RunResult){.ending = RUN_ENDED};
     runners_await_retired(spec->runners, spec->cancel);
     if (!cancel_check(spec->cancel, error))
         return FALSE;

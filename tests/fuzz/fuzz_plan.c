@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "build/fatbin.h"
 #include "build/host_text.h"
+#include "build/idle_bodies.h"
 #include "build/object.h"
+#include "cell/lexer.h"
 #include "toolchain/gpus.h"
 #include "toolchain/plan.h"
 
@@ -12,6 +14,9 @@ static void check_tools_output(const char *text)
 {
     g_autoptr(GByteArray) data = g_byte_array_new();
     g_free(fatbin_split(text, "path", data));
+    g_autofree char *light = without_idle_bodies(text, strlen(text) % 2 == 0);
+    g_assert_cmpuint(strlen(light), ==, strlen(text));
+    g_assert_cmpint(line_number_at(light, strlen(light)), ==, line_number_at(text, strlen(text)));
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
     HostText host;
     host_text_init(&host, bytes, "cell.cu");
