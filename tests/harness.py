@@ -289,7 +289,8 @@ class Session:
         return self._results.pop(request)
 
     def run(self, code, inputs=None, timeout=120, **content):
-        return self.collect(self.send(code, inputs, **content), timeout)
+        # After an error, older ipykernels would abort the next cell too if it came at once.
+        return self.collect(self.send(code, inputs, **{"stop_on_error": False, **content}), timeout)
 
     def _is_done(self, request):
         return request in self._idle and bool(self._results[request].reply)
@@ -321,6 +322,8 @@ class Session:
 def is_gone(process):
     """Whether a psutil.Process has ended, even if nobody has reaped it."""
     try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        return not process.is_running() or (
+            process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+        )
     except psutil.NoSuchProcess:
         return True

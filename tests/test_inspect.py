@@ -70,7 +70,7 @@ def test_code_is_shown_beside_cell_lines_without_main(notebook):
     assert "add.f32" in code_at(ptx, 2)
     assert "shfl.sync.down" in code_at(ptx, 6)
     assert "SHFL.DOWN" in code_at(sass, 6)
-    assert "NOP" not in sass
+    assert sass.rstrip().endswith("EXIT")  # with no padding after it
     html = result.displays[1]["text/html"]
     assert "&lt;b&gt;<span>$</span>1 &amp; " in html
     assert "<style" not in html

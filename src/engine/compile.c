@@ -1,6 +1,7 @@
 #include "engine/compile.h"
 
 #include <sys/eventfd.h>
+#include <sys/statvfs.h>
 
 #include "base/emit.h"
 #include "base/error.h"
@@ -81,6 +82,19 @@ static void mention_left_out(const Program *program, GString *report)
     }
 }
 
+/* On a full disk a tool cannot even write why it failed. */
+static void mention_full_disk(const Program *program, GString *report)
+{
+    enum { SMALL_BUILD = 16 << 20 };
+    struct statvfs disk;
+    if (statvfs(program->build.folder->path, &disk) != 0 ||
+        disk.f_bavail * disk.f_frsize >= SMALL_BUILD)
+        return;
+    g_autofree char *room = text_bytes((double)disk.f_bavail * (double)disk.f_frsize);
+    g_string_append_printf(report, "No space left to build in: %s has %s free.\n", g_get_tmp_dir(),
+                           room);
+}
+
 static gboolean fail_to_compile(const Program *program, CompileReport *report, GError **error)
 {
     Places places = program_places(program);
@@ -89,6 +103,7 @@ static gboolean fail_to_compile(const Program *program, CompileReport *report, G
     if (summary != NULL)
         return fail(error, ERROR_COMPILE, "%s\n%s", summary, g_strchomp(mistake->str));
     mention_left_out(program, report->errors);
+    mention_full_disk(program, report->errors);
     if (strstr(report->errors->str, "invalid multibyte character") != NULL)
         g_string_append(report->errors, "That text is in another encoding. Save it as UTF-8.\n");
     g_autofree char *count = report->error_count > 0
