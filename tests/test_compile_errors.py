@@ -36,6 +36,7 @@ ERRORS = {
         r"Undefined reference to 'gone\(\)'",
     ),
     "curly quotes": ("int main() {\nputs(“hi”); // here\n}", "curly quotes"),
+    "colour codes": ("\x1b[31mint\x1b[0m main() {} // here", "colour codes"),
     "python": ("\nimport numpy as np // here\nprint(np.ones(3))", "Python"),
     "python call": ("print('hello') // here", "Python"),
     "shell line": ("int main() {}\n!nvcc --version // here", "!command"),

@@ -92,6 +92,7 @@ class Hub:
         public, inner, proxy = (f"http://127.0.0.1:{port}" for port in self.ports)
         scopes = ["admin:users", "admin:servers", "access:servers"]
         env = {"PYTHONPATH": PACKAGES, "JUPYTER_PATH": f"{self.folder}/prefix/share/jupyter"}
+        env["JUPYTER_RUNTIME_DIR"] = ".run"  # a socket's path must be short
         return {
             "JupyterHub": {
                 "bind_url": public,

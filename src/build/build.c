@@ -180,7 +180,9 @@ static gboolean needs_second_opinion(const Outcome *outcome)
     if (outcome->error != NULL)
         return !g_error_matches(outcome->error, CUCELL_ERROR, ERROR_INTERRUPT);
     return !text_matches(outcome->log->str, "(?i)\\b(error|fatal)\\b|undefined reference") ||
-           text_matches(outcome->log->str, "(?i)internal (compiler )?error|killed signal") ||
+           text_matches(outcome->log->str,
+                        "(?i)internal (compiler )?error|killed signal|"
+                        "error(: when| while)? (writing|closing)|no space left") ||
            strstr(outcome->log->str, IDLE_BODY_USED) != NULL;
 }
 

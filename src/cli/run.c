@@ -91,5 +91,7 @@ int run_main(int argc, char **argv)
              "cucell run takes one file. Name more sources with -c, and the program's arguments "
              "with --args.");
     g_autofree char *code = error == NULL ? source_file_read(files->pdata[0], &error) : NULL;
+    if (code != NULL && text_is_blank(code))
+        g_printerr("%s is empty, so there is nothing to run.\n", (char *)files->pdata[0]);
     return code != NULL ? execute(files->pdata[0], code, &flags) : terminal_fail(error);
 }

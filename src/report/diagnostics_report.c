@@ -143,6 +143,8 @@ const char *diagnose_mistake(GString *report, const Places *places)
          "main() and end with a semicolon."},
         {"“|”|‘|’", FALSE, "The code has curly quotes.",
          "Documents and slides put them in. Type straight ones, \" and ', in their place."},
+        {"\033\\[", FALSE, "The code has a terminal's colour codes in it.",
+         "They came with text copied from a log. Delete them, or type the line again."},
         {"^(%%?[a-z_]+\\b|!(nvcc|nvidia-smi|pip|ls|\\./))", FALSE,
          "There is a magic or a !command inside the code.",
          "A %%magic must come first in its cell, and !commands need a cell without CUDA code."},
