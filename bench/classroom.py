@@ -6,10 +6,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-import cells
-from sides import PEER, Side, has_gpu, open_side
+from cells import Editable, text_of
+from sides import PEER, Side, has_gpu, memory_of, open_side
 
 STUDENTS = 30
+THINKING_SECONDS = 10
+IDLE_SECONDS = 16
 
 
 def _gpu_memory() -> int:
@@ -17,26 +19,40 @@ def _gpu_memory() -> int:
     return int(subprocess.check_output(query).split()[0]) if has_gpu() else 0
 
 
+def _memory(sides: list[Side]) -> str:
+    return f"{memory_of(sides) / 1e6:.0f} MB, GPU {_gpu_memory()} MiB"
+
+
+def _run_edits(pool: ThreadPoolExecutor, sides: list[Side], work: list[Editable]) -> list[float]:
+    timed = list(pool.map(Side.run, sides, [cell.edit() for cell in work]))
+    if any("error" in each.output.lower() for each in timed):
+        raise SystemExit(f"A cell failed: {timed}")
+    return [each.seconds for each in timed]
+
+
 def _class_of(name: str) -> str:
-    idle_seconds, rounds = 12, 3
-    with contextlib.ExitStack() as stack, ThreadPoolExecutor(STUDENTS) as pool:
-        env = {"CUCELL_IDLE_SECONDS": str(idle_seconds)}
-        sides = [stack.enter_context(open_side(name, env)) for _ in range(STUDENTS)]
-        work = [cells.Editable(cells.text_of("vector_add")) for _ in sides]
-        times: list[float] = []
-        for turn in range(rounds + 1):
-            timed = list(pool.map(Side.run, sides, [cell.edit() for cell in work]))
-            if any("error" in each.output.lower() for each in timed):
-                raise SystemExit(f"A cell failed: {timed}")
-            times += [each.seconds for each in timed] * (turn > 0)
-            time.sleep(8 if name != PEER else 0)
-        active = sum(side.memory() for side in sides), _gpu_memory()
-        time.sleep(idle_seconds - 4 if name != PEER else 0)
-        idle = sum(side.memory() for side in sides), _gpu_memory()
-    memory = " | ".join(f"{host / 1e6:.0f} MB, GPU {gpu} MiB" for host, gpu in (active, idle))
-    return f"| {name} | {median(times) * 1000:.0f} ms | {max(times) * 1000:.0f} ms | {memory} |"
+    env = {"CUCELL_IDLE_SECONDS": str(IDLE_SECONDS)}
+    work = [Editable(text_of("vector_add")) for _ in range(STUDENTS)]
+    stacks = [contextlib.ExitStack() for _ in work]
+    with ThreadPoolExecutor(STUDENTS) as pool:
+        try:
+            sides = list(pool.map(lambda stack: stack.enter_context(open_side(name, env)), stacks))
+            # nvcc4jupyter gains nothing from an earlier run or a pause, and releases nothing.
+            is_ours = name != PEER
+            first = _run_edits(pool, sides, work)
+            time.sleep(THINKING_SECONDS * is_ours)
+            edited = _run_edits(pool, sides, work)
+            time.sleep(THINKING_SECONDS * is_ours)
+            active = _memory(sides)
+            time.sleep((IDLE_SECONDS - THINKING_SECONDS + 3) * is_ours)
+            idle = _memory(sides)
+        finally:
+            list(pool.map(contextlib.ExitStack.close, stacks))
+    times = " | ".join(f"{median(each):.2f} s, {max(each):.2f} s" for each in (first, edited))
+    return f"| {name} | {times} | {active} | {idle} |"
 
 
 def classroom() -> str:
-    head = f"| {STUDENTS} edited cells at once | Median | Worst | Between cells | Idle |\n"
-    return head + "|---" * 5 + "|\n" + "\n".join(map(_class_of, (PEER, "kernel")))
+    head = "First cell: median, worst | Edited: median, worst | Between cells | Idle"
+    rows = map(_class_of, (PEER, "kernel"))
+    return "\n".join([f"| {STUDENTS} at once | {head} |", "|---" * 5 + "|", *rows])

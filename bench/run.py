@@ -13,7 +13,7 @@ import cells
 import costs
 from cells import Editable
 from classroom import classroom
-from sides import PEER, Side, has_gpu, open_side
+from sides import PEER, Side, has_gpu, memory_of, open_side
 
 Times = dict[str, list[float]]
 
@@ -77,13 +77,13 @@ def edited(bench: Bench) -> None:
                 prime(sides, cell.code())
                 for _ in bench.rounds:
                     compare(sides, [cell.edit()], times)
-                held = f"{sides[1].memory() / 1e6:.0f} MB held" if sides[1].session else ""
+                held = f"{memory_of(sides[1:2]) / 1e6:.0f} MB held" if sides[1].session else ""
                 bench.show(f"Edited, {kind}: {name}", times, held)
 
 
 def unchanged(bench: Bench) -> None:
     with bench.sides() as sides:
-        for name in ("vector_add", "hello"):
+        for name in ("templates", "hello"):
             cell, times = Editable(cells.text_of(name)), defaultdict(list)
             prime(sides, cell.code())
             for _ in bench.rounds:

@@ -13,7 +13,17 @@ import psutil
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from harness import Result, Session, has_gpu, run_cli
 
-__all__ = ["PEER", "Session", "Side", "Timed", "has_gpu", "open_side", "reply_time", "run_cli"]
+__all__ = [
+    "PEER",
+    "Session",
+    "Side",
+    "Timed",
+    "has_gpu",
+    "memory_of",
+    "open_side",
+    "reply_time",
+    "run_cli",
+]
 
 PEER = "nvcc4jupyter"
 PAUSE = 2.0
@@ -74,24 +84,17 @@ class Side:
             Side.last_of_any = self.last
         return timed
 
-    def processes(self) -> list[psutil.Process]:
-        """The kernel and all that it has started, including paused compilers that were orphaned."""
-        root = psutil.Process(self.session.pid)
-        found = {root, *root.children(recursive=True)}
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
-                if process.environ().get("CUCELL_CACHE_DIR") == self.env["CUCELL_CACHE_DIR"] or (
-                    process.cwd() == str(self.folder)
-                ):
-                    found.add(process)
-        return list(found)
 
-    def memory(self) -> int:
-        total = 0
-        for process in self.processes():
-            with contextlib.suppress(psutil.Error):
+def memory_of(sides: list[Side]) -> int:
+    """The proportional memory of the kernels and their helpers, not all of them children."""
+    caches = {side.env["CUCELL_CACHE_DIR"] for side in sides}
+    folders = {str(side.folder) for side in sides}
+    total = 0
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.environ().get("CUCELL_CACHE_DIR") in caches or process.cwd() in folders:
                 total += process.memory_full_info().pss
-        return total
+    return total
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "engine/ahead.h"
 
-enum { MAX_EXPECTED = 64, MAX_AHEAD = 8 };
+enum { MAX_EXPECTED = 64, MAX_AHEAD = 12 };
 #define MEMORY_PER_BUILD ((gint64)2 << 30)
 
 typedef struct {
@@ -66,7 +66,7 @@ static void start_builds(Keeper *keeper)
     guint running = reap_builds(keeper);
     if (keeper->is_blocked || g_queue_is_empty(&keeper->queue))
         return;
-    guint limit = (guint)MIN(MIN(g_get_num_processors() / 2, MAX_AHEAD),
+    guint limit = (guint)MIN(MIN(g_get_num_processors() * 3 / 4, MAX_AHEAD),
                              memory_available() / MEMORY_PER_BUILD);
     for (GList *link = keeper->queue.head; link != NULL && running < limit; link = link->next) {
         Expected *expected = link->data;
