@@ -11,7 +11,6 @@ from sides import PEER, Side, has_gpu, memory_of, open_side
 
 STUDENTS = 30
 THINKING_SECONDS = 10
-IDLE_SECONDS = 16
 
 
 def _gpu_memory() -> int:
@@ -31,20 +30,21 @@ def _run_edits(pool: ThreadPoolExecutor, sides: list[Side], work: list[Editable]
 
 
 def _class_of(name: str) -> str:
-    env = {"CUCELL_IDLE_SECONDS": str(IDLE_SECONDS)}
     work = [Editable(text_of("vector_add")) for _ in range(STUDENTS)]
     stacks = [contextlib.ExitStack() for _ in work]
     with ThreadPoolExecutor(STUDENTS) as pool:
         try:
-            sides = list(pool.map(lambda stack: stack.enter_context(open_side(name, env)), stacks))
-            # nvcc4jupyter gains nothing from an earlier run or a pause, and releases nothing.
-            is_ours = name != PEER
+            sides = list(pool.map(lambda stack: stack.enter_context(open_side(name)), stacks))
+            # nvcc4jupyter gains nothing from a pause, and releases nothing.
+            pause = THINKING_SECONDS * (name != PEER)
+            time.sleep(pause / 2)
             first = _run_edits(pool, sides, work)
-            time.sleep(THINKING_SECONDS * is_ours)
+            time.sleep(pause)
             edited = _run_edits(pool, sides, work)
-            time.sleep(THINKING_SECONDS * is_ours)
+            time.sleep(pause)
             active = _memory(sides)
-            time.sleep((IDLE_SECONDS - THINKING_SECONDS + 3) * is_ours)
+            list(pool.map(lambda side: side.run("%env CUCELL_IDLE_SECONDS=1"), sides))
+            time.sleep(pause / 2)
             idle = _memory(sides)
         finally:
             list(pool.map(contextlib.ExitStack.close, stacks))

@@ -24,6 +24,12 @@ gint64 memory_of_process(int pid)
     return mapped_memory(pid, "^Pss:\\s*(\\d+)");
 }
 
+gint64 memory_unshared(int pid)
+{
+    return mapped_memory(pid, "^Private_Dirty:\\s*(\\d+)") +
+           mapped_memory(pid, "^Private_Clean:\\s*(\\d+)");
+}
+
 gint64 memory_resident(int pid)
 {
     return mapped_memory(pid, "^Rss:\\s*(\\d+)");

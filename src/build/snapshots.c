@@ -304,7 +304,7 @@ void snapshots_stand_by(Snapshots *snapshots, gint64 room, const Cancel *cancel)
                           cancel, &standby) ||
             !fork_await_pause(&standby, cancel))
             continue;
-        room -= memory_of_process(standby.pid);
+        room -= memory_unshared(standby.pid);
         standby = swap_standby(snapshots, snapshot, standby);
     }
 }

@@ -243,6 +243,9 @@ static void draw_bar(Canvas *canvas, Box bar, const char *name, guint colour)
     /* The sliver left open parts a span from the next. */
     bar.width -= 0.5;
     canvas_fill(canvas, bar, canvas_palette[colour]);
+    const char *direction = strstr(name, " to ");
+    if (direction != NULL && bar.width < canvas_text_width(name, TEXT_SIZE) + 8)
+        name = direction + 1;
     if (bar.width >= fmin(60, canvas_text_width(name, TEXT_SIZE) + 8))
         canvas_text(
             canvas, bar.x + bar.width / 2, bar.y + bar.height / 2, name,
