@@ -11,6 +11,7 @@ import pytest
 from harness import is_gone, wait_until
 from launchers import RANKS
 from test_running import STUBBORN, SUM, cell, started_processes, wait_for_file
+from test_toolchain import FAKE_DRIVER
 
 # One program for nearly every test, so that it is compiled once. Its argument picks the act.
 ACTS = {
@@ -236,14 +237,6 @@ def test_job_ends_when_its_folder_goes(login, jobs_folder):
 
 
 # Answers the driver's questions for one GPU of compute capability 8.6.
-FAKE_DRIVER = """
-int cuInit(void) { return 0; }
-int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
-int cuDeviceGetCount(int *count) { *count = 1; return 0; }
-int cuDeviceGetAttribute(int *value, int which) { *value = which == 75 ? 8 : 6; return 0; }
-"""
-
-
 def test_architecture_is_asked_once_or_set(start, tmp_path):
     (tmp_path / "driver.c").write_text(FAKE_DRIVER)
     node = script(tmp_path / "node", f'echo job >>jobs; LD_LIBRARY_PATH={tmp_path} exec "$@"')

@@ -134,6 +134,7 @@ def test_program_without_gpu_work(notebook):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_times_agree_with_cuda_events(notebook):
     result = notebook.run("%%cu --timeline\n" + TIMED_BY_EVENTS)
     kernel_time, copy_time = map(float, result.stdout.split())

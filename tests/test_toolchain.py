@@ -3,12 +3,19 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 NVCC = os.environ.get("CUCELL_NVCC") or shutil.which("nvcc")
 BARE = {"CUCELL_NVCC": None, "CUDA_HOME": None, "CUDA_PATH": None, "PATH": "/usr/bin:/bin"}
+FAKE_DRIVER = """
+int cuInit(void) { return 0; }
+int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+int cuDeviceGetCount(int *count) { *count = 1; return 0; }
+int cuDeviceGetAttribute(int *value, int which) { *value = which == 75 ? 8 : 6; return 0; }
+"""
 
 
 def place_nvcc(folder):
@@ -64,6 +71,18 @@ def test_missing_host_compiler_gets_its_fix(cli):
     done = cli("doctor", env={"CUCELL_NVCC": NVCC, "PATH": "/absent", "NVCC_CCBIN": "g++-absent"})
     assert done.returncode == 1
     assert "apt-get install g++" in done.stdout
+
+
+@pytest.mark.sanitized
+def test_a_changed_gpu_is_never_built_for_from_memory(cli, tmp_path):
+    (tmp_path / "a.cu").write_text(
+        '#include <stdio.h>\nint main() { printf("%d", __CUDA_ARCH_LIST__); }'
+    )
+    for minor in (6, 6, 9):
+        driver = FAKE_DRIVER.replace(": 6", f": {minor}")
+        build = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-o", "libcuda.so.1"]
+        subprocess.run(build, input=driver, text=True, cwd=tmp_path, check=True)
+        assert cli("run", "a.cu", env={"LD_LIBRARY_PATH": tmp_path}).stdout == f"8{minor}0"
 
 
 @pytest.mark.gpu

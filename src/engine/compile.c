@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "engine/machines.h"
 #include "report/diagnostics.h"
 #include "report/resources.h"
 #include "toolchain/locate.h"
@@ -134,16 +135,56 @@ static gboolean report_build(const Program *program, GError *failure, GError **e
     return TRUE;
 }
 
-gboolean program_compile(Program *program, GError **error)
+static void build_for_machine(Program *program, Progress *progress, GError **error)
 {
-    const Execution *execution = program->execution;
     Work work = {program, .error = NULL};
     g_autoptr(GPtrArray) architectures = words_new();
     if (!program_build_request(program, &work.request, architectures, error))
-        return FALSE;
-    g_autoptr(Progress) progress = work.request.progress = progress_new();
+        return;
+    work.request.progress = progress;
     build_watched(&work);
-    g_autoptr(GError) failure = work.error;
+    *error = work.error;
+}
+
+static gpointer find_machine(gpointer program)
+{
+    return machine_find(((Program *)program)->execution, WORDS(NULL), NULL);
+}
+
+static gboolean has_same_architectures(const Machine *first, const Machine *second)
+{
+    gboolean same = first->gpus->len == second->gpus->len;
+    for (int i = 0; same && i < (int)first->gpus->len; i++)
+        same = gpu_architecture(machine_gpu(first, i)) == gpu_architecture(machine_gpu(second, i));
+    return same;
+}
+
+/* Starting the driver to list the GPUs takes as long as half a build. So a new process builds for
+ * the last list meanwhile, and again if that was wrong. */
+static void build_guessing(Program *program, Progress *progress, GError **error)
+{
+    const Execution *execution = program->execution;
+    gboolean asks_here = *program->launcher == NULL && execution->settings.arch == NULL;
+    g_autoptr(Machine) guess = asks_here ? machine_guess(execution) : NULL;
+    if (guess != NULL) {
+        program->machine = guess;
+        GThread *finder = g_thread_new("gpus", find_machine, program);
+        build_for_machine(program, progress, error);
+        program->machine = g_thread_join(finder);
+        if (program->machine != NULL && has_same_architectures(program->machine, guess))
+            return;
+        builder_discard(execution->engine->builder, &program->build);
+        g_clear_error(error);
+    }
+    build_for_machine(program, progress, error);
+}
+
+gboolean program_compile(Program *program, GError **error)
+{
+    const Execution *execution = program->execution;
+    g_autoptr(Progress) progress = progress_new();
+    g_autoptr(GError) failure = NULL;
+    build_guessing(program, progress, &failure);
     if (program->build.toolkit.include_dir != NULL)
         engine_remember(execution->engine, &execution->engine->toolkit_include,
                         program->build.toolkit.include_dir);

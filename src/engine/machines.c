@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/task.h"
 #include "base/text.h"
+#include "build/cache.h"
 #include "engine/job_folder.h"
 #include "engine/launch.h"
 #include "report/verdict.h"
@@ -36,21 +37,19 @@ static char *ask_through_launcher(const Execution *execution, char *const *launc
     return NULL;
 }
 
-static Machine *ask(const Execution *execution, char *const *launcher, char *question,
-                    GError **error)
+static char *ask(const Execution *execution, char *const *launcher, char *question, GError **error)
 {
     g_autofree char *runner = installed_path("cucell-runner");
-    g_autofree char *report =
-        *launcher != NULL
-            ? ask_through_launcher(execution, launcher, question, error)
-            : process_capture((ProcessSpec){WORDS(runner, question), execution->env, .cwd = "/"},
-                              execution->request->cancel, error);
-    return report != NULL ? machine_parse(report) : NULL;
+    return *launcher != NULL
+               ? ask_through_launcher(execution, launcher, question, error)
+               : process_capture((ProcessSpec){WORDS(runner, question), execution->env, .cwd = "/"},
+                                 execution->request->cancel, error);
 }
 
 Machine *machine_measure(const Execution *execution, char *const *launcher, GError **error)
 {
-    return ask(execution, launcher, "gpus-and-memory", error);
+    g_autofree char *report = ask(execution, launcher, "gpus-and-memory", error);
+    return report != NULL ? machine_parse(report) : NULL;
 }
 
 static char *route_to_gpus(const Execution *execution, char *const *launcher)
@@ -70,12 +69,36 @@ static Machine *recall(Engine *engine, const char *route)
     return machine != NULL ? machine_ref(machine) : NULL;
 }
 
+static Hash route_key(const char *route)
+{
+    Hash key = {0};
+    hash_add_words(&key, WORDS("machine", (char *)g_get_host_name(), (char *)route));
+    return key;
+}
+
+Machine *machine_guess(const Execution *execution)
+{
+    g_autofree char *route = route_to_gpus(execution, WORDS(NULL));
+    g_autoptr(Machine) known = recall(execution->engine, route);
+    g_autofree char *cache =
+        known == NULL ? cache_open(&execution->settings, execution->env, NULL) : NULL;
+    g_autoptr(GVariant) report =
+        cache != NULL ? cache_read(cache, route_key(route), G_VARIANT_TYPE_BYTESTRING) : NULL;
+    return report != NULL ? machine_parse(g_variant_get_bytestring(report)) : NULL;
+}
+
+static void keep_for_guessing(const Execution *execution, Hash key, const char *report)
+{
+    g_autofree char *cache = cache_open(&execution->settings, execution->env, NULL);
+    if (cache != NULL)
+        cache_write(cache, key, g_variant_new_bytestring(report));
+}
+
 Machine *machine_find(const Execution *execution, char *const *launcher, GError **error)
 {
     Engine *engine = execution->engine;
     g_autofree char *route = route_to_gpus(execution, launcher);
-    Hash key = {0};
-    hash_add_words(&key, WORDS("machine", route));
+    Hash key = route_key(route);
     g_autoptr(Claim) claim = claim_take(key, execution->request->cancel);
     Machine *machine = recall(engine, route);
     if (machine != NULL)
@@ -85,11 +108,16 @@ Machine *machine_find(const Execution *execution, char *const *launcher, GError 
         fail(error, ERROR_SETUP, "The launcher has not been asked yet.");
         return NULL;
     }
-    machine = ask(execution, launcher, "gpus", error);
+    g_autofree char *report = ask(execution, launcher, "gpus", error);
+    if (report == NULL)
+        return NULL;
+    machine = machine_parse(report);
+    if (*launcher == NULL && machine->gpus->len > 0)
+        keep_for_guessing(execution, key, report);
     /* A driver that is there but fails may be back for the next cell. */
     enum { NO_DEVICE = 100 };
-    if (machine != NULL && (*launcher != NULL || machine->driver_version == 0 ||
-                            machine->driver_error == 0 || machine->driver_error == NO_DEVICE)) {
+    if (*launcher != NULL || machine->driver_version == 0 || machine->driver_error == 0 ||
+        machine->driver_error == NO_DEVICE) {
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
         g_hash_table_insert(engine->machines, g_steal_pointer(&route), machine_ref(machine));
     }

@@ -9,3 +9,5 @@
 Machine *machine_find(const Execution *execution, char *const *launcher, GError **error);
 /* Asks now, and for the free memory too. */
 Machine *machine_measure(const Execution *execution, char *const *launcher, GError **error);
+/* What an earlier process found here, if this one has yet to ask. It may no longer be so. */
+Machine *machine_guess(const Execution *execution);

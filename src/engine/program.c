@@ -222,7 +222,8 @@ static gboolean choose_architectures(Program *program, GPtrArray *architectures,
             words_take(architectures, g_strconcat("sm_", *number, NULL));
         return TRUE;
     }
-    program->machine = machine_find(program->execution, program->launcher, error);
+    if (program->machine == NULL)
+        program->machine = machine_find(program->execution, program->launcher, error);
     for (guint i = 0; program->machine != NULL && i < program->machine->gpus->len; i++)
         words_take(
             architectures,
