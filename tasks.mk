@@ -1,7 +1,7 @@
 # Targets that test, measure and try the build. Each first installs what it needs, and says so.
 VENV ?= .venv
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cucell-tools
-WORKERS ?= 2
+WORKERS ?= 3
 TEST_SECONDS ?= 600
 FUZZ_SECONDS ?= 300
 FUZZ_ONLY ?= %
