@@ -4,6 +4,7 @@ import functools
 import glob
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -42,6 +43,11 @@ def wait_until(condition, timeout=20):
             raise TimeoutError(f"still false after {timeout} s")
         time.sleep(0.01)
     return value
+
+
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 def is_installed():
@@ -305,8 +311,8 @@ class Session:
             if left < 0 or not (ready or self.manager.is_alive()):
                 return False
             if ready:
-                socket = next(socket for socket in channels if socket in ready)
-                self._record(channels[socket], self.client.session.recv(socket)[1])
+                first = next(each for each in channels if each in ready)
+                self._record(channels[first], self.client.session.recv(first)[1])
         return True
 
     def _record(self, channel, message):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import child_env, run_cli, wait_until
+from harness import child_env, is_listening, run_cli, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -31,13 +31,8 @@ def lab_url(tmp_path):
     options += ["--LabApp.extension_manager=readonly"]
     argv = [sys.executable, "-m", "jupyterlab", *options]
     with subprocess.Popen(argv, cwd=tmp_path, env=child_env(env)) as lab:
-
-        def is_listening():
-            with socket.socket() as client:
-                return client.connect_ex(("127.0.0.1", port)) == 0
-
         try:
-            wait_until(is_listening, 60)
+            wait_until(lambda: is_listening(port), 60)
             yield f"http://127.0.0.1:{port}/lab?token=test"
         finally:
             lab.terminate()

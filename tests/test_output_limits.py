@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 import websocket
-from harness import CUCELL, Result, child_env, wait_until
+from harness import CUCELL, Result, child_env, is_listening, wait_until
 
 HEADERS = "%%cu\n#include <cstdio>\n#include <string>\n#include <cucell/display.h>\n"
 COUNTS = HEADERS + r'int main() { for (int i = 0; i < 1000000; i++) printf("%07d\n", i); }'
@@ -149,6 +149,7 @@ class Server:
     def connect(self, kernel_name):
         file = self.folder / f"jpserver-{self.process.pid}.json"
         info = json.loads(wait_until(lambda: file.exists() and file.read_text(), timeout=60))
+        wait_until(lambda: is_listening(info["port"]))
         url, query = f"127.0.0.1:{info['port']}/api/kernels", f"?token={info['token']}"
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(
