@@ -183,7 +183,7 @@ static gboolean needs_second_opinion(const Outcome *outcome)
            text_matches(outcome->log->str,
                         "(?i)internal (compiler )?error|killed signal|"
                         "error(: when| while)? (writing|closing)|no space left") ||
-           strstr(outcome->log->str, IDLE_BODY_USED) != NULL;
+           idle_bodies_are_suspect(outcome->log->str);
 }
 
 static gboolean run_pipeline(const Pipeline *pipeline, Outcome *outcome)

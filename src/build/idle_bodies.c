@@ -7,7 +7,8 @@
 /* A whole definition, with nothing but attributes before `inline`: no template, nothing constexpr.
  * One with a brace in a literal does not match. */
 #define DEFINITION(name)                                                                           \
-    "[;{}](?:\\s|^#.*|__attribute\\w* ?\\(\\(__abi_tag__.*|\\[\\[\\w+\\]\\])*+"                    \
+    "[;{}](?:\\s|^#.*|__attribute\\w* ?\\(\\(__abi_tag__ "                                         \
+    "?\\(\"\\w+\"\\)\\)\\)|\\[\\[\\w+\\]\\])*+"                                                    \
     "inline (?!auto|const)[\\w <>]+\\s+(?:" name ")\\([^(){};]*\\)(?:\\s|noexcept)*+"              \
     "(?=(?<body>\\{(?:[^{}\"']++|\"[^\"{}]*\"|'[^'{}]*'|(?&body))*+\\}))"
 
@@ -109,4 +110,9 @@ char *without_idle_bodies(const char *text, gboolean is_host)
     for (gsize i = 0; i < G_N_ELEMENTS(headers); i++)
         lighten(light, &headers[i], is_host);
     return light;
+}
+
+gboolean idle_bodies_are_suspect(const char *log)
+{
+    return text_matches(log, "\\.err encountered|/(specfun|basic_string)\\.h[(:][\\d:)]+ error");
 }

@@ -4,13 +4,12 @@
  * <string> has a few more such functions. This empties their bodies in preprocessed text, and keeps
  * every declaration and line.
  *
- * Device code cannot call them. Host code that calls an emptied one does not assemble, and says
- * IDLE_BODY_USED. */
+ * Device code cannot call them. Host code that calls an emptied one does not assemble. */
 #pragma once
 
 #include <glib.h>
 
-#define IDLE_BODY_USED ".err encountered"
-
 /* The host's pass keeps the bodies that `text` seems to use. */
 char *without_idle_bodies(const char *text, gboolean is_host);
+/* Whether a failed build may owe its failure to this. */
+gboolean idle_bodies_are_suspect(const char *log);
