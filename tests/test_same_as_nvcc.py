@@ -49,6 +49,13 @@ EDIT
 #endif
 )"; return v.size(); }""",
     ),
+    "c++20": (
+        "-std=c++20 --expt-relaxed-constexpr",
+        """#include <string>
+using namespace std;
+__global__ void k(double *p) { *p = std::max(*p, numeric_limits<double>::epsilon()) * EDIT; }
+int host() { return to_string(EDIT * 10).size(); }""",
+    ),
     "header": (
         "-lineinfo",
         """#define BEFORE EDIT
@@ -157,6 +164,7 @@ def test_edited_cell_builds_as_under_plain_nvcc(lasting, name):
     text, ours = run(2)
     assert ours.status == "ok", ours
     assert ours.notes.count(", resumed") >= 4
+    assert "running nvcc" not in ours.notes
     our_code = machine_code(folder / "kept")
 
     (folder / "cell.cu").write_text(f"\n{text}")
@@ -182,6 +190,18 @@ def test_library_functions_that_most_cells_leave_idle_still_work(lasting, value,
     code = "%%cu\n#include <stdio.h>\n#include <string>\nusing namespace std;\n"
     result = lasting.run(f'{code}int main() {{ printf("%g", (double)({value})); }}')
     assert (result.stdout, result.notes) == (printed, ""), result
+
+
+@pytest.mark.sanitized
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang")
+def test_clang_as_the_host_compiler(lasting):
+    code = """%%cu -c "-ccbin clang++"
+    #include <stdio.h>
+    __global__ void k(int *p) { *p = EDIT; }
+    int main() { printf("%d", __clang__ + EDIT); }"""
+    for edit in range(3):
+        result = lasting.run(code.replace("EDIT", str(edit)))
+        assert (result.stdout, result.notes) == (str(1 + edit), ""), result
 
 
 def test_precompiled_headers_keep_pragmas_and_warnings(lasting):

@@ -57,6 +57,10 @@ static GStrv compile_flags(const Plan *plan)
         else if (!g_str_equal(*word, "-c") && g_strcmp0(*word, input) != 0)
             words_add(flags, *word);
     }
+    /* clang's own assembler would want the device code already, when it only writes assembly.
+     * It also warns of each flag that assembling has no use for. */
+    if (words_contain(plan->cudafe, "--clang"))
+        words_add_all(flags, WORDS("-fno-integrated-as", "-Qunused-arguments"));
     return words_finish(flags);
 }
 
