@@ -122,6 +122,7 @@ def test_wheel_in_a_venv(wheel, python):
     assert [path for path in python.prefix.rglob("*cucell*") if path.is_file()] == []
 
 
+@pytest.mark.slow
 def test_wheel_for_one_user(wheel, python, tmp_path):
     python.install("--user", wheel)
     python.check_cells_run(tmp_path / "user")
@@ -159,6 +160,7 @@ def test_wheel_holds_the_licence_notices(wheel):
     assert "LGPL-2.1" in names
 
 
+@pytest.mark.slow
 def test_pip_installs_from_git(checkout, python):
     python.install(f"git+file://{checkout}")
     shutil.rmtree(checkout)

@@ -48,14 +48,6 @@ void cancel_request(Cancel *cancel)
         cancel_request(child->data);
 }
 
-void cancel_reset(Cancel *cancel)
-{
-    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&family_lock);
-    eventfd_t count = 0;
-    eventfd_read(cancel->fd, &count);
-    g_atomic_int_set(&cancel->requested, FALSE);
-}
-
 gboolean cancel_is_requested(const Cancel *cancel)
 {
     return g_atomic_int_get(&cancel->requested);

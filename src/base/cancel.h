@@ -11,7 +11,6 @@ void cancel_free(Cancel *cancel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cancel, cancel_free)
 
 void cancel_request(Cancel *cancel);
-void cancel_reset(Cancel *cancel);
 gboolean cancel_is_requested(const Cancel *cancel);
 /* Sets an ERROR_INTERRUPT and returns FALSE once cancelled. */
 gboolean cancel_check(const Cancel *cancel, GError **error);
