@@ -186,7 +186,7 @@ const char *dependencies_doubt(const Dependencies *dependencies)
 }
 
 /* A small cell rests on over a thousand paths in a few dozen folders, many of which do not exist.
- * Looking each folder up once saves most of an unchanged cell's time. */
+ * So each folder is looked up only once. */
 typedef struct {
     const char *path;
     gsize length;

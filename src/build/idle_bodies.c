@@ -4,11 +4,12 @@
 
 #include "base/text.h"
 
+#define ATTRIBUTE "__attribute\\w* ?\\(\\(__abi_tag__ ?\\(\"\\w+\"\\)\\)\\)|\\[\\[\\w+\\]\\]"
+
 /* A whole definition, with nothing but attributes before `inline`: no template, nothing constexpr.
  * One with a brace in a literal does not match. */
 #define DEFINITION(name)                                                                           \
-    "[;{}](?:\\s|^#.*|__attribute\\w* ?\\(\\(__abi_tag__ "                                         \
-    "?\\(\"\\w+\"\\)\\)\\)|\\[\\[\\w+\\]\\])*+"                                                    \
+    "[;{}](?:\\s|^#.*|" ATTRIBUTE ")*+"                                                            \
     "inline (?!auto|const)[\\w <>]+\\s+(?:" name ")\\([^(){};]*\\)(?:\\s|noexcept)*+"              \
     "(?=(?<body>\\{(?:[^{}\"']++|\"[^\"{}]*\"|'[^'{}]*'|(?&body))*+\\}))"
 
