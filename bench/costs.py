@@ -14,7 +14,7 @@ from jupyter_client.connect import write_connection_file
 from jupyter_client.session import Session as Wire
 from sides import PEER, Session, Side, has_gpu, open_side, reply_time, run_cli
 
-from harness import CUCELL, wait_until  # isort: skip
+from harness import CUCELL, memory_mb, wait_until  # isort: skip
 
 
 def _time_to_kernel_info(command: list[str]) -> tuple[float, int]:
@@ -164,8 +164,7 @@ def output() -> str:
         with open_side("kernel") as side:
             side.run(code.replace("SIZE", "1"))
             seconds = side.run(code.replace("SIZE", "1000000000")).seconds
-            status = Path(f"/proc/{side.session.pid}/status").read_text()
-        peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+            peak = memory_mb(side.session.pid, "VmHWM") * 2**20 / 1e6
         reports.append(f"in {name}, {1000 / seconds:.0f} MB/s with the kernel at {peak:.0f} MB")
     return f"A program prints 1 GB: {'; '.join(reports)}."
 

@@ -46,12 +46,11 @@ class Side:
 
     last_of_any = 0.0
 
-    def __init__(self, name: str, folder: Path, env: dict[str, str]) -> None:
+    def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
         self.env = {
             "CUCELL_CACHE_DIR": str(folder / "cache"),
             "CUCELL_WORKDIR": str(folder / "groups"),
-            **env,
         }
         self.session = None
         if name != "cli":
@@ -98,9 +97,9 @@ def memory_of(sides: list[Side]) -> int:
 
 
 @contextlib.contextmanager
-def open_side(name: str, env: dict[str, str] | None = None) -> Iterator[Side]:
+def open_side(name: str) -> Iterator[Side]:
     """In a new folder, with an empty cache."""
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
-        side = Side(name, Path(folder), env or {})
+        side = Side(name, Path(folder))
         with side.session or contextlib.nullcontext():
             yield side

@@ -50,6 +50,10 @@ def is_listening(port):
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
+def memory_mb(pid, field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
 def is_installed():
     """Whether CUCELL came from a wheel, and so has the extension beside it."""
     prefix = CUCELL.parent.parent

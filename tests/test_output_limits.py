@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 import websocket
-from harness import CUCELL, Result, child_env, is_listening, wait_until
+from harness import CUCELL, Result, child_env, is_listening, memory_mb, wait_until
 
 HEADERS = "%%cu\n#include <cstdio>\n#include <string>\n#include <cucell/display.h>\n"
 COUNTS = HEADERS + r'int main() { for (int i = 0; i < 1000000; i++) printf("%07d\n", i); }'
@@ -39,10 +39,6 @@ ANIMATES = (
 }"""
 )
 NUMBERS = "".join(f"{number}\n" for number in range(20000))
-
-
-def memory_mb(pid, field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def test_start_end_and_a_file_with_the_rest(notebook):

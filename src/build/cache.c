@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/scratch.h"
 #include "base/text.h"
 
 #define STATS_FILE "stats"
@@ -19,15 +20,10 @@ static gssize unreported_bytes;
 /* Whoever can rename things in `parent` could swap our folder for one with their binaries. */
 static gboolean is_private(const char *parent, const char *folder)
 {
-    struct stat outer;
-    struct stat inner;
-    if (stat(parent, &outer) != 0 || lstat(folder, &inner) != 0)
-        return FALSE;
-    gboolean others_write = (outer.st_mode & S_IWOTH) != 0 ||
-                            ((outer.st_mode & S_IWGRP) != 0 && outer.st_uid != getuid());
-    return (outer.st_uid == getuid() || outer.st_uid == 0) &&
-           (!others_write || (outer.st_mode & S_ISVTX) != 0) && S_ISDIR(inner.st_mode) &&
-           inner.st_uid == getuid() && (inner.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+    struct stat status;
+    return folder_guards_entries(parent) && lstat(folder, &status) == 0 &&
+           S_ISDIR(status.st_mode) && status.st_uid == getuid() &&
+           (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
 static char *cache_parent(const Settings *settings, char *const *env)

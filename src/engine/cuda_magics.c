@@ -182,16 +182,24 @@ gboolean set_defaults(const Execution *execution, const Command *command, GError
     return TRUE;
 }
 
+/* The percent signs may be left out. */
+static const Magic *find_as_typed(const char *typed, GError **error)
+{
+    g_autofree char *as_line = text_substitute(typed, "\\A(?=\\w)", "%");
+    g_autofree char *as_cell = text_substitute(typed, "\\A%*", "%%");
+    const Magic *cell_magic = magic_find(as_cell, NULL);
+    const Magic *exact = magic_find(as_line, cell_magic != NULL ? NULL : error);
+    return exact != NULL ? exact : cell_magic;
+}
+
 gboolean show_help(const Execution *execution, const Command *command, GError **error)
 {
     if (g_strv_length(command->operands) > 1)
         return fail(error, ERROR_USAGE, "%s describes one magic at a time.", command->magic->name);
     const char *typed = command->operands[0];
-    g_autofree char *as_line = typed != NULL ? text_substitute(typed, "\\A(?=\\w)", "%") : NULL;
-    g_autofree char *as_cell = typed != NULL ? text_substitute(typed, "\\A%*", "%%") : NULL;
-    const Magic *magic = typed != NULL ? magic_find(as_line, NULL) : NULL;
-    if (typed != NULL && magic == NULL && (magic = magic_find(as_cell, NULL)) == NULL)
-        return magic_find(as_line, error) != NULL;
+    const Magic *magic = typed != NULL ? find_as_typed(typed, error) : NULL;
+    if (typed != NULL && magic == NULL)
+        return FALSE;
     g_autofree char *help = magic != NULL ? magic_help(magic) : magics_help();
     emit_note(execution->sink, "%s", help);
     return TRUE;
