@@ -135,6 +135,18 @@ class Result:
         return "".join(c["text"] for c in self.contents("stream") if c["name"] == "stderr")
 
     @property
+    def in_order(self):
+        """stdout and the displays never updated. Text is joined, as messages split it anywhere."""
+        outputs, displays = [], self.displays
+        for content in self.contents("stream", "display_data"):
+            if content.get("name") == "stdout":
+                before = outputs.pop() if outputs and isinstance(outputs[-1], str) else ""
+                outputs.append(before + content["text"])
+            elif content.get("data") in displays:
+                outputs.append(content["data"])
+        return outputs
+
+    @property
     def displays(self):
         """The mime bundles as they stand after updates, without emptied status lines."""
         shown = {}

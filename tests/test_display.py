@@ -58,12 +58,9 @@ EVERY_KIND = r"""
 def test_every_kind_arrives_in_order(notebook):
     result = run(notebook, EVERY_KIND)
     assert (result.stdout, result.stderr) == ("beforeafter\n", "")
-    order = [
-        content.get("text") or "picture"
-        for content in result.contents("stream", "display_data")
-        if "text" in content or "image/png" in content["data"]
-    ]
-    assert order == ["before", "picture", "after\n", "picture", "picture"]
+    before, image, after, heatmap, plot, *_ = result.in_order
+    assert (before, after) == ("before", "after\n")
+    assert all("image/png" in bundle for bundle in (image, heatmap, plot))
     assert png_size(pictures(result)[0]) == (200, 150)
     table, html, markdown, progress = result.displays[-4:]
     assert "&lt;i&gt;" in table["text/html"]

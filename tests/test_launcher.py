@@ -91,13 +91,12 @@ class AnyLauncher:
 
     @pytest.mark.sanitized
     def test_display_arrives_whole_and_in_order(self, login, launcher):
-        result = login.run(act(launcher, "show"))
-        shown = [
-            content.get("text") or content["data"].get("text/html")
-            for content in result.contents("stream", "display_data")
-            if content.get("name") != "stderr"
-        ]
-        assert list(filter(None, shown)) == ["before", f"<b>{'x' * 300000}\n</b>", "after"]
+        before, shown, after = login.run(act(launcher, "show")).in_order
+        assert (before, shown["text/html"], after) == (
+            "before",
+            f"<b>{'x' * 300000}\n</b>",
+            "after",
+        )
 
     @pytest.mark.parametrize("code", ["3", "139"])
     def test_exit_code(self, login, launcher, code):

@@ -136,7 +136,7 @@ def test_cell_without_main_is_checked_and_explained(start, env):
 
 
 def started_processes(session, request):
-    line = session.wait_for_output(request, "\n").stdout
+    line = session.wait_for(request, lambda result: "\n" in result.stdout).stdout
     return [psutil.Process(int(pid)) for pid in line.split()]
 
 
