@@ -116,6 +116,13 @@ int process_exit_fd(const Process *process)
     return process->exit_fd;
 }
 
+gboolean process_has_ended(const Process *process)
+{
+    siginfo_t info = {0};
+    waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOWAIT | WNOHANG);
+    return info.si_pid != 0;
+}
+
 ExitStatus process_status(const Process *process)
 {
     return process->status;

@@ -34,6 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
 int process_id(const Process *process);
 /* Readable once the leader has ended. */
 int process_exit_fd(const Process *process);
+/* Asks the system, so it can be true a moment before process_exit_fd() is readable. */
+gboolean process_has_ended(const Process *process);
 /* Valid once process_exit_fd() is readable. */
 ExitStatus process_status(const Process *process);
 void process_signal(const Process *process, int signal);

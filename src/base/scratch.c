@@ -67,8 +67,7 @@ Scratch *scratch_new(const char *parent, GError **error)
 
 gboolean scratch_restore(Scratch *scratch, GError **error)
 {
-    if (scratch->janitor == NULL ||
-        cancel_wait_readable(NULL, process_exit_fd(scratch->janitor), 0))
+    if (scratch->janitor == NULL || process_has_ended(scratch->janitor))
         start_janitor(scratch, NULL);
     struct stat status;
     if (mkdir(scratch->path, 0700) == 0) {

@@ -30,16 +30,11 @@ Runners *runners_new(void)
     return runners;
 }
 
-static gboolean has_ended(const Process *process)
-{
-    return cancel_wait_readable(NULL, process_exit_fd(process), 0);
-}
-
 /* Tearing a context down takes a tenth of a second, which nothing needs to wait for. */
 static void discard(Runners *runners, Process **process)
 {
     for (guint i = runners->discarded->len; i > 0; i--)
-        if (has_ended(runners->discarded->pdata[i - 1]))
+        if (process_has_ended(runners->discarded->pdata[i - 1]))
             g_ptr_array_remove_index_fast(runners->discarded, i - 1);
     if (*process != NULL) {
         process_signal(*process, SIGKILL);
@@ -81,7 +76,8 @@ static Hash key_for(const RunnerKind *kind)
 static gboolean ensure_spare(Runners *runners, const RunnerKind *kind, GError **error)
 {
     Hash key = key_for(kind);
-    if (runners->spare != NULL && !has_ended(runners->spare) && hash_equal(runners->key, key))
+    if (runners->spare != NULL && !process_has_ended(runners->spare) &&
+        hash_equal(runners->key, key))
         return TRUE;
     runners_release(runners);
     int ends[2];
