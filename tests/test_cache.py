@@ -215,16 +215,17 @@ def paused_tools(session):
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stuck"])
-def test_failed_helpers_cost_only_time(kernel, fate):
+def test_failed_helpers_cost_one_plain_build(kernel, fate):
     kernel.run(show("1"))
     tools = paused_tools(kernel)
     assert len(tools) >= 4
     for tool in tools:
         with contextlib.suppress(psutil.NoSuchProcess):
             tool.send_signal(fate)
-    assert kernel.run(show("2")).stdout == "2"
-    assert kernel.run(show("3")).stdout == "3"
-    assert "not resumed" not in kernel.run(show("4")).notes
+    results = [kernel.run(show(number)) for number in "234"]
+    assert [result.stdout for result in results] == list("234")
+    assert sum("not resumed" in result.notes for result in results) <= 1
+    assert ", resumed" in results[-1].notes
 
 
 def test_helpers_are_released_when_idle(start):

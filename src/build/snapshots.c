@@ -21,6 +21,7 @@ typedef struct {
     gint64 resumed; /* when a build last used it to finish a step */
     Process *root;  /* only where the tool was started, not forked */
     Dependencies *dependencies;
+    gint is_abandoned;
 } Snapshot;
 
 struct Snapshots {
@@ -82,6 +83,30 @@ static void drop(Snapshots *snapshots, Snapshot *snapshot)
         snapshot_unref(snapshot);
 }
 
+static void abandon_all(Snapshots *snapshots)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&snapshots->lock);
+    for (Snapshot *snapshot = NULL; (snapshot = g_queue_pop_head(&snapshots->recent)) != NULL;
+         snapshot_unref(snapshot))
+        g_atomic_int_set(&snapshot->is_abandoned, TRUE);
+}
+
+/* `tool` is the snapshot's own or its standby. What keeps a living one from answering is likely to
+ * hold for the others, and each of them would cost another wait. */
+static gboolean request_fork(Snapshots *snapshots, Snapshot *snapshot, const Fork *tool,
+                             const Folder *folder, ForkRequest request, const Cancel *cancel,
+                             Fork *fork)
+{
+    if (g_atomic_int_get(&snapshot->is_abandoned))
+        return FALSE;
+    if (fork_request(tool, folder, request, cancel, fork))
+        return TRUE;
+    if (fork_is_alive(tool) && !cancel_is_requested(cancel) &&
+        !g_atomic_int_get(&snapshot->is_abandoned))
+        abandon_all(snapshots);
+    return FALSE;
+}
+
 static Hash key_for(const Job *job, const ResumableStep *step, const Prefix *prefix)
 {
     Hash key = job->workshop->key;
@@ -107,7 +132,7 @@ static gboolean start_tool(const Job *job, const ResumableStep *step, Snapshot *
 
 /* `parent` is NULL to start the tool. */
 static Snapshot *create(const Job *job, const ResumableStep *step, const Prefix *prefix,
-                        const Snapshot *parent, Hash key)
+                        Snapshot *parent, Hash key)
 {
     g_autoptr(Snapshot) snapshot = g_atomic_rc_box_new0(Snapshot);
     *snapshot = (Snapshot){.key = key,
@@ -118,10 +143,11 @@ static Snapshot *create(const Job *job, const ResumableStep *step, const Prefix 
         !folder_write(snapshot->folder, prefix->name, prefix->data, (gssize)prefix->size, NULL))
         return NULL;
     struct timespec started = dependencies_clock();
-    gboolean running = parent != NULL ? fork_request(&parent->tool, snapshot->folder,
-                                                     (ForkRequest){FORK_TO_PAUSE_AGAIN, 0},
-                                                     job->cancel, &snapshot->tool)
-                                      : start_tool(job, step, snapshot);
+    gboolean running =
+        parent != NULL
+            ? request_fork(job->snapshots, parent, &parent->tool, snapshot->folder,
+                           (ForkRequest){FORK_TO_PAUSE_AGAIN, 0}, job->cancel, &snapshot->tool)
+            : start_tool(job, step, snapshot);
     if (!running || !fork_await_pause(&snapshot->tool, job->cancel))
         return NULL;
     g_auto(Outcome) outcome = outcome_new();
@@ -191,9 +217,8 @@ static gboolean resume(const Job *job, Snapshot *snapshot, const Folder *folder,
     ForkRequest request = {FORK_TO_FINISH, job->niceness};
     g_auto(Fork) standby = swap_standby(job->snapshots, snapshot, NO_FORK);
     snapshot->resumed = g_get_monotonic_time();
-    if (!fork_is_alive(&standby))
-        return fork_request(&snapshot->tool, folder, request, job->cancel, fork);
-    if (!fork_request(&standby, folder, request, job->cancel, fork))
+    const Fork *tool = fork_is_alive(&standby) ? &standby : &snapshot->tool;
+    if (!request_fork(job->snapshots, snapshot, tool, folder, request, job->cancel, fork))
         return FALSE;
     standby.pid = 0;
     return TRUE;
@@ -300,8 +325,8 @@ void snapshots_stand_by(Snapshots *snapshots, gint64 room, const Cancel *cancel)
         g_auto(Fork) standby = NO_FORK;
         if (!deserves_standby(list, snapshot) || standby_id(snapshots, snapshot) != 0 ||
             memory_resident(snapshot->tool.pid) > room ||
-            !fork_request(&snapshot->tool, snapshot->folder, (ForkRequest){FORK_TO_STAND_BY, 0},
-                          cancel, &standby) ||
+            !request_fork(snapshots, snapshot, &snapshot->tool, snapshot->folder,
+                          (ForkRequest){FORK_TO_STAND_BY, 0}, cancel, &standby) ||
             !fork_await_pause(&standby, cancel))
             continue;
         room -= memory_unshared(standby.pid);
