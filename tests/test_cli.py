@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 
@@ -44,8 +45,8 @@ def run(folder):
 def spawn(folder):
     with contextlib.ExitStack() as stack:
 
-        def spawn(mode, stdin=subprocess.DEVNULL):
-            argv = [CUCELL, "run", "a.cu", "--args", mode]
+        def spawn(mode, *flags, stdin=subprocess.DEVNULL):
+            argv = [CUCELL, "run", "a.cu", "--args", mode, *flags]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             process = subprocess.Popen(argv, cwd=folder, env=child_env(), stdin=stdin, **pipes)
             stack.enter_context(process)
@@ -135,7 +136,7 @@ def test_piped_bytes_go_through_unchanged(run):
 def test_lines_are_read_from_a_terminal_until_ctrl_d(spawn):
     keyboard, terminal = pty.openpty()
     with open(keyboard, "wb", buffering=0) as keys, open(terminal) as stdin:
-        process = spawn("copy", stdin)
+        process = spawn("copy", stdin=stdin)
         keys.write("é one\n".encode())
         assert process.stdout.readline() == "é one\n".encode()
         keys.write(b"\ntwo\n\x04")
@@ -151,6 +152,22 @@ def test_a_signal_ends_the_program_too(spawn, number):
     process.send_signal(number)
     assert process.wait(60) == 128 + number
     assert wait_until(lambda: is_gone(program))
+
+
+@pytest.mark.sanitized
+def test_precompiling_keeps_its_priority_and_ends_on_ctrl_c(spawn, tmp_path):
+    compiler = tmp_path / "g++"
+    stall = f'case "$*" in *c++-header*) echo $$ >{tmp_path}/pid; exec sleep 999; esac'
+    compiler.write_text(f'#!/bin/sh\n{stall}\nexec {shutil.which("g++")} "$@"\n')
+    compiler.chmod(0o755)
+    (tmp_path / "pid").touch()
+    process = spawn("hello", "-c", f"-ccbin {compiler}")
+    assert process.stdout.readline() == b"hello\n"
+    precompiler = psutil.Process(int(wait_until((tmp_path / "pid").read_text)))
+    assert precompiler.nice() == psutil.Process().nice()
+    process.send_signal(signal.SIGINT)
+    process.wait(60)
+    assert is_gone(precompiler)
 
 
 def test_ctrl_c_gets_past_a_reader_that_has_stalled(spawn):

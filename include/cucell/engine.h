@@ -30,7 +30,8 @@ void engine_free(Engine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
 
 /* Says that many cells will follow. Compilers are made ready in the background, and they and a GPU
- * context are kept ready between cells. */
+ * context are kept ready between cells. Without it the engine serves one request, whose token must
+ * outlive the engine. */
 void engine_stay_warm(Engine *engine);
 
 /* Runs one cell to its end, on any one thread at a time. On failure the error's first line is a

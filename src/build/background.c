@@ -5,6 +5,7 @@ struct Background {
     GMutex lock;
     GCond all_done;
     int pending;
+    gboolean is_optional;
 };
 
 typedef struct {
@@ -13,16 +14,17 @@ typedef struct {
     gpointer data;
 } Chore;
 
-Background *background_new(void)
+Background *background_new(Cancel *waiter)
 {
     Background *background = g_new0(Background, 1);
-    background->cancel = cancel_new(NULL);
+    background->cancel = cancel_new(waiter);
+    background->is_optional = waiter == NULL;
     return background;
 }
 
-void background_free(Background *background, gboolean abandon)
+void background_free(Background *background)
 {
-    if (abandon)
+    if (background->is_optional)
         cancel_request(background->cancel);
     g_mutex_lock(&background->lock);
     while (background->pending > 0)
@@ -30,6 +32,11 @@ void background_free(Background *background, gboolean abandon)
     g_mutex_unlock(&background->lock);
     cancel_free(background->cancel);
     g_free(background);
+}
+
+int background_niceness(const Background *background)
+{
+    return background->is_optional ? BACKGROUND_NICENESS : 0;
 }
 
 static gpointer do_chore(gpointer data)

@@ -1,4 +1,4 @@
-/* Work that nobody waits for. */
+/* Work that no build waits for. */
 #pragma once
 
 #include "base/cancel.h"
@@ -7,9 +7,12 @@ enum { BACKGROUND_NICENESS = 19 };
 
 typedef struct Background Background;
 
-Background *background_new(void);
-/* Waits for all the work, after cancelling it if asked to. */
-void background_free(Background *background, gboolean abandon);
+/* With a `waiter`, the process finishes the work before it ends, unless that token is cancelled.
+ * With NULL the work is abandoned at the end. */
+Background *background_new(Cancel *waiter);
+void background_free(Background *background);
+/* Work that is waited for keeps its priority, or a busy machine would starve it. */
+int background_niceness(const Background *background);
 
 /* `work` owns `data`, and is called even after cancellation so that it can free it. */
 void background_add(Background *background, void (*work)(gpointer data, Cancel *cancel),

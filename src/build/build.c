@@ -24,24 +24,20 @@ struct Builder {
     gint builds_begun;
 };
 
-Builder *builder_new(const char *scratch)
+Builder *builder_new(const char *scratch, Cancel *single_use)
 {
     Builder *builder = g_new(Builder, 1);
-    *builder = (Builder){g_strdup(scratch), snapshots_new(), background_new(), FALSE, 0};
+    *builder = (Builder){g_strdup(scratch), snapshots_new(), background_new(single_use),
+                         single_use == NULL, 0};
     return builder;
 }
 
 void builder_free(Builder *builder)
 {
-    background_free(builder->background, builder->stays_warm);
+    background_free(builder->background);
     snapshots_free(builder->snapshots);
     g_free(builder->scratch);
     g_free(builder);
-}
-
-void builder_stay_warm(Builder *builder)
-{
-    builder->stays_warm = TRUE;
 }
 
 void builder_release(Builder *builder)
@@ -140,7 +136,8 @@ static gboolean order_open(Order *order, Builder *builder, const BuildRequest *r
     gboolean pauses = builder->stays_warm && request->settings->helper_memory != 0;
     *order = (Order){request,
                      build,
-                     {workshop_new(builder->scratch, cache, request->cwd, request->env),
+                     {workshop_new(builder->scratch, cache, request->settings->cache_size,
+                                   request->cwd, request->env),
                       pauses ? builder->snapshots : NULL, builder->background, request->progress,
                       request->cancel, request->is_ahead ? BACKGROUND_NICENESS : 0},
                      NULL};
@@ -275,8 +272,8 @@ static gboolean build_repairing(const Order *order, GError **error)
 
 typedef struct {
     Builder *builder;
-    char *cache;
-    gint64 cache_size, helper_memory;
+    Workshop *workshop;
+    gint64 helper_memory;
     gboolean is_counted, has_worked;
     gint builds_begun;
 } Upkeep;
@@ -289,8 +286,8 @@ static void do_upkeep(gpointer data, Cancel *cancel)
     Builder *builder = upkeep->builder;
     if (builder->stays_warm)
         cancel_wait_readable(cancel, -1, QUIET_MS);
-    cache_maintain(upkeep->cache, upkeep->is_counted && !upkeep->has_worked,
-                   upkeep->is_counted && upkeep->has_worked, upkeep->cache_size);
+    cache_maintain(upkeep->workshop->cache, upkeep->is_counted && !upkeep->has_worked,
+                   upkeep->is_counted && upkeep->has_worked, upkeep->workshop->cache_size);
     gint64 room =
         upkeep->has_worked ? snapshots_trim(builder->snapshots, upkeep->helper_memory) : 0;
     if (room > 0 && upkeep->is_counted &&
@@ -299,7 +296,7 @@ static void do_upkeep(gpointer data, Cancel *cancel)
     /* A build's texts are megabytes long, and the heap would keep their room. */
     if (upkeep->has_worked)
         malloc_trim(0);
-    g_free(upkeep->cache);
+    workshop_unref(upkeep->workshop);
     g_free(upkeep);
 }
 
@@ -308,8 +305,7 @@ static void schedule_upkeep(Builder *builder, const Order *order)
     const BuildRequest *request = order->request;
     gboolean is_counted = request->progress != NULL;
     Upkeep upkeep = {builder,
-                     g_strdup(order->job.workshop->cache),
-                     request->settings->cache_size,
+                     workshop_ref(order->job.workshop),
                      request->settings->helper_memory,
                      is_counted,
                      !is_counted || progress_has_worked(request->progress),

@@ -45,10 +45,10 @@ typedef struct {
     Toolkit toolkit;
 } Build;
 
-Builder *builder_new(const char *scratch);
+/* `single_use` is the token of a process that runs one cell, and must outlive the builder. With
+ * NULL, tools are kept paused for later builds. */
+Builder *builder_new(const char *scratch, Cancel *single_use);
 void builder_free(Builder *builder);
-/* From now on tools are kept paused, and background work is abandoned at the end. */
-void builder_stay_warm(Builder *builder);
 /* Ends the paused tools. */
 void builder_release(Builder *builder);
 

@@ -85,7 +85,7 @@ void cache_write(const char *cache, Hash key, GVariant *entry)
     if (g_file_set_contents_full(path, data, (gssize)(size + sizeof checksum),
                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
                                  0600, NULL))
-        g_atomic_pointer_add(&unreported_bytes, (gssize)size);
+        g_atomic_pointer_add(&unreported_bytes, (gssize)(size + sizeof checksum));
 }
 
 gboolean cache_adopt(const char *cache, Hash key, const char *suffix, const char *path)

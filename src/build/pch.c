@@ -71,6 +71,7 @@ typedef struct {
     GStrv flags;
     GBytes *prefix;
     Hash key;
+    int niceness;
 } Order;
 
 static void compile_header(const Order *order, Cancel *cancel)
@@ -87,7 +88,7 @@ static void compile_header(const Order *order, Cancel *cancel)
     words_add_all(argv, order->flags);
     words_add_all(argv, WORDS("-x", "c++-header", WORK_DIR "/" PCH_HEADER, "-o",
                               WORK_DIR "/" PCH_HEADER SUFFIX));
-    Job job = {.workshop = order->workshop, .cancel = cancel, .niceness = BACKGROUND_NICENESS};
+    Job job = {.workshop = order->workshop, .cancel = cancel, .niceness = order->niceness};
     g_auto(Outcome) outcome = outcome_new();
     gboolean compiled =
         folder_link(folder, PCH_HEADER SUFFIX, output, NULL) &&
@@ -104,6 +105,8 @@ static void compile_header(const Order *order, Cancel *cancel)
         record(workshop, order->key, hash_text(checksum).digits, outcome.dependencies);
     }
     unlink(output);
+    /* The build that asked for this may have trimmed the cache long ago. */
+    cache_maintain(workshop->cache, 0, 0, workshop->cache_size);
 }
 
 static void fill_order(gpointer data, Cancel *cancel)
@@ -123,7 +126,8 @@ static void place_order(const Job *job, char *const *flags, GBytes *prefix, Hash
 {
     if (job->niceness != 0 || !set_add(&being_made, hash_text(key).digits))
         return;
-    Order order = {workshop_ref(job->workshop), g_strdupv((GStrv)flags), g_bytes_ref(prefix), key};
+    Order order = {workshop_ref(job->workshop), g_strdupv((GStrv)flags), g_bytes_ref(prefix), key,
+                   background_niceness(job->background)};
     background_add(job->background, fill_order, g_memdup2(&order, sizeof order));
 }
 

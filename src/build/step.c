@@ -23,15 +23,16 @@ static int compare_entries(gconstpointer a, gconstpointer b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static Workshop *workshop_take(const char *scratch, const char *cache, const char *cwd, GStrv env,
-                               Hash key)
+static Workshop *workshop_take(const char *scratch, const char *cache, gint64 cache_size,
+                               const char *cwd, GStrv env, Hash key)
 {
     Workshop *workshop = g_atomic_rc_box_new(Workshop);
-    *workshop = (Workshop){g_strdup(scratch), g_strdup(cache), g_strdup(cwd), env, key};
+    *workshop = (Workshop){g_strdup(scratch), g_strdup(cache), cache_size, g_strdup(cwd), env, key};
     return workshop;
 }
 
-Workshop *workshop_new(const char *scratch, const char *cache, const char *cwd, char *const *env)
+Workshop *workshop_new(const char *scratch, const char *cache, gint64 cache_size, const char *cwd,
+                       char *const *env)
 {
     GPtrArray *kept = words_new();
     for (; *env != NULL; env++)
@@ -59,7 +60,7 @@ Workshop *workshop_new(const char *scratch, const char *cache, const char *cwd, 
     /* Their messages are parsed, so they must be in English. */
     tools_env = g_environ_setenv(tools_env, "LANGUAGE", "C", TRUE);
     tools_env = g_environ_setenv(tools_env, OWNER_VARIABLE, scratch, TRUE);
-    return workshop_take(scratch, cache, cwd, tools_env, key);
+    return workshop_take(scratch, cache, cache_size, cwd, tools_env, key);
 }
 
 Workshop *workshop_with(const Workshop *base, char *const *variables)
@@ -71,7 +72,7 @@ Workshop *workshop_with(const Workshop *base, char *const *variables)
         g_auto(GStrv) parts = g_strsplit(*variables, "=", 2);
         env = g_environ_setenv(env, parts[0], parts[1], TRUE);
     }
-    return workshop_take(base->scratch, base->cache, base->cwd, env, key);
+    return workshop_take(base->scratch, base->cache, base->cache_size, base->cwd, env, key);
 }
 
 Workshop *workshop_ref(Workshop *workshop)

@@ -11,12 +11,14 @@
 typedef struct {
     char *scratch;
     char *cache;
+    gint64 cache_size;
     char *cwd;
     GStrv env;
     Hash key; /* of all in `cwd` and `env` that a tool could notice */
 } Workshop;
 
-Workshop *workshop_new(const char *scratch, const char *cache, const char *cwd, char *const *env);
+Workshop *workshop_new(const char *scratch, const char *cache, gint64 cache_size, const char *cwd,
+                       char *const *env);
 /* A copy with the NAME=VALUE settings of a plan. */
 Workshop *workshop_with(const Workshop *base, char *const *variables);
 Workshop *workshop_ref(Workshop *workshop);

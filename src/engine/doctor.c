@@ -124,8 +124,8 @@ static void examine_cache(GString *report, const Execution *execution)
 
 gboolean doctor_examine(GString *report)
 {
-    g_autoptr(Engine) engine = engine_new();
     g_autoptr(Cancel) cancel = cancel_new(NULL);
+    g_autoptr(Engine) engine = engine_new();
     Request request = {.code = "__global__ void kernel() {}\nint main() {}", .cancel = cancel};
     g_autoptr(GPtrArray) commands = cell_parse(request.code, 1, NULL);
     const Command *command = commands->pdata[0];

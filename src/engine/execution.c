@@ -20,16 +20,14 @@ char *engine_recall(Engine *engine, char *const *field)
     return g_strdup(*field);
 }
 
-static gboolean ensure_scratch(Engine *engine, GError **error)
+static gboolean ensure_scratch(Engine *engine, Cancel *cancel, GError **error)
 {
     if (engine->scratch != NULL)
         return scratch_restore(engine->scratch, error);
     engine->scratch = scratch_new(g_get_tmp_dir(), error);
     if (engine->scratch == NULL)
         return FALSE;
-    engine->builder = builder_new(engine->scratch->path);
-    if (engine->keeper != NULL)
-        builder_stay_warm(engine->builder);
+    engine->builder = builder_new(engine->scratch->path, engine->keeper == NULL ? cancel : NULL);
     return TRUE;
 }
 
@@ -38,7 +36,7 @@ gboolean execution_open(Execution *execution, Engine *engine, const Request *req
                         EventSink sink, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
-    if (!ensure_scratch(engine, error))
+    if (!ensure_scratch(engine, request->cancel, error))
         return FALSE;
     const char *cwd = request->cwd != NULL ? request->cwd : engine->cwd;
     char *real_cwd = realpath(cwd, NULL);
