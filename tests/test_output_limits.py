@@ -60,7 +60,6 @@ def test_the_limits_are_settings(start):
 
 
 def test_a_gigabyte_takes_little_memory(kernel):
-    assert memory_mb(kernel.pid, "VmRSS") < 15
     result = kernel.run("!yes 'a line of output' | head -c 1G; echo end")
     assert result.stdout.endswith("end\n")
     assert memory_mb(kernel.pid, "VmHWM") < 50

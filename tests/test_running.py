@@ -266,7 +266,9 @@ def test_program_behaves_as_its_own_executable_would(lasting, name):
     nvcc = os.environ.get("CUCELL_NVCC", "nvcc")
     subprocess.run([nvcc, "-w", "plain.cu", "-o", "plain"], cwd=lasting.folder, check=True)
     env = child_env({"LAB": "one"})
-    plain = subprocess.run(["./plain"], cwd=lasting.folder, env=env, capture_output=True, text=True)
+    # A shell ignores SIGINT in what it starts in the background, which may be these tests.
+    argv = ["env", "--default-signal", "./plain"]
+    plain = subprocess.run(argv, cwd=lasting.folder, env=env, capture_output=True, text=True)
     lasting.run("%env LAB=one")
     result = lasting.run(code)
     assert result.stdout == plain.stdout
