@@ -83,7 +83,7 @@ def edited(bench: Bench) -> None:
 
 def unchanged(bench: Bench) -> None:
     with bench.sides() as sides:
-        for name in ("templates", "hello"):
+        for name in ("templates", "hello", "vector_add"):
             cell, times = Editable(cells.text_of(name)), defaultdict(list)
             prime(sides, cell.code())
             for _ in bench.rounds:
