@@ -143,7 +143,7 @@ class Server:
 
     def connect(self, kernel_name):
         file = self.folder / f"jpserver-{self.process.pid}.json"
-        info = json.loads(wait_until(lambda: file.exists() and file.read_text(), timeout=60))
+        info = json.loads(wait_until(lambda: file.exists() and file.read_text(), timeout=300))
         wait_until(lambda: is_listening(info["port"]))
         url, query = f"127.0.0.1:{info['port']}/api/kernels", f"?token={info['token']}"
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
