@@ -340,7 +340,7 @@ def test_many_cells_use_no_more_than_a_few(site, count, record_property):
         code, status = kinds[number % len(kinds)]
         if number % 50 == 7:
             code, status = saying(number), "ok"
-        result = kernel.run(code, stop_on_error=False)
+        result = kernel.run(code)
         assert result.status == status, result
         if number % (count // 100) == 0:
             samples.append(usage(site, kernel))

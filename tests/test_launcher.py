@@ -235,7 +235,6 @@ def test_job_ends_when_its_folder_goes(login, jobs_folder):
     assert "SIGTERM" in login.collect(request).evalue
 
 
-# Answers the driver's questions for one GPU of compute capability 8.6.
 def test_architecture_is_asked_once_or_set(start, tmp_path):
     (tmp_path / "driver.c").write_text(FAKE_DRIVER)
     node = script(tmp_path / "node", f'echo job >>jobs; LD_LIBRARY_PATH={tmp_path} exec "$@"')

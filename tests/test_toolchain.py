@@ -10,6 +10,7 @@ import pytest
 
 NVCC = os.environ.get("CUCELL_NVCC") or shutil.which("nvcc")
 BARE = {"CUCELL_NVCC": None, "CUDA_HOME": None, "CUDA_PATH": None, "PATH": "/usr/bin:/bin"}
+# Answers the driver's questions for one GPU of compute capability 8.6.
 FAKE_DRIVER = """
 int cuInit(void) { return 0; }
 int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
