@@ -23,6 +23,10 @@ def ran(result):
     return re.findall(r"ms  (\S.*?) +from", result.notes)
 
 
+def resumed(result):
+    return set(re.findall(r"ms  (\S.*?) +from.*, resumed", result.notes))
+
+
 def write(session, name, text):
     path = session.folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,9 +57,13 @@ def test_edit_resumes_the_front_ends_and_redoes_only_its_side(kernel):
     kernel_with = "__global__ void k(int *p) {{ *p = {}; }}".format
     kernel.run(show("1", kernel_with(1)))
     result = kernel.run(show("1", kernel_with(2)))
-    assert len(re.findall(", resumed", result.notes)) == 4
+    front_ends = {"preprocessing", "reading host code", "compiling device code"}
+    assert resumed(result) == {*front_ends, "making machine code"}
     assert not any("compiling host" in tool for tool in ran(result))
-    assert "making machine code" not in ran(kernel.run(show("2", kernel_with(2))))
+    result = kernel.run(show("2", kernel_with(2)))
+    assert "making machine code" not in ran(result)
+    assert resumed(result) >= {*front_ends, "assembling"}
+    assert ("linking" in resumed(result)) == bool(shutil.which("ld.gold"))
     assert set(ran(kernel.run(show("2", kernel_with(2) + " // a comment")))) == {"preprocessing"}
 
 
@@ -206,7 +214,7 @@ def paused_tools(session):
     """Found by their folder, since a paused tool outlives the one that it was forked from."""
     found = []
     for process in psutil.process_iter(["name", "cwd"]):
-        is_tool = process.info["name"] in ("cicc", "cudafe++", "cc1plus")
+        is_tool = process.info["name"] in ("cicc", "cudafe++", "cc1plus", "ptxas", "as", "ld.gold")
         if is_tool and process.info["cwd"] == str(session.folder) and not is_gone(process):
             with contextlib.suppress(psutil.Error):
                 found += [process] * (process.nice() == psutil.Process().nice())

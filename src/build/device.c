@@ -1,6 +1,9 @@
 #include "build/device.h"
 
+#include <sys/eventfd.h>
+
 #include "base/text.h"
+#include "build/memo.h"
 #include "build/preprocess.h"
 #include "shim/protocol.h"
 
@@ -19,7 +22,17 @@ struct DeviceSide {
     const Plan *plan;
     Lane *lanes;
     gint running_ciccs;
+    int ciccs_done; /* an eventfd */
+    gint lanes_to_pack;
+    Outcome packing;
+    gboolean is_packed, has_rerun;
 };
+
+static gboolean pack(const DeviceSide *device, Outcome *outcome)
+{
+    return step_run(&device->job, device->folder,
+                    &(Step){"packing device code", "fatbin", device->plan->fatbinary}, outcome);
+}
 
 static gpointer run_ptxas(gpointer data)
 {
@@ -35,6 +48,17 @@ static gpointer run_ptxas(gpointer data)
             &device->job, device->folder, &(Step){"making machine code", name, argv}, WORDS(ptx),
             WORDS(*cubin != '\0' ? cubin : NULL), &lane->ptxas_outcome);
     }
+    return NULL;
+}
+
+/* The last lane to end packs them all, while cudafe++ may still be at work. */
+static gpointer finish_lane(gpointer data)
+{
+    Lane *lane = data;
+    DeviceSide *device = lane->device;
+    run_ptxas(lane);
+    if (lane->ptxas_succeeded && g_atomic_int_dec_and_test(&device->lanes_to_pack))
+        device->is_packed = pack(device, &device->packing);
     return NULL;
 }
 
@@ -57,16 +81,22 @@ static gpointer run_cicc(gpointer data)
         front_end_run(&device->job, device->folder, cicc_step(lane, words_argv(argv)),
                       lane->steps->preprocess, &lane->cicc_outcome);
     if (lane->cicc_succeeded)
-        lane->ptxas = g_thread_new("ptxas", run_ptxas, lane);
-    g_atomic_int_add(&device->running_ciccs, -1);
+        lane->ptxas = g_thread_new("ptxas", finish_lane, lane);
+    if (g_atomic_int_dec_and_test(&device->running_ciccs))
+        eventfd_write(device->ciccs_done, 1);
     return NULL;
 }
 
 DeviceSide *device_side_start(const Job *job, const Folder *folder, const Plan *plan)
 {
     DeviceSide *device = g_new(DeviceSide, 1);
-    *device =
-        (DeviceSide){*job, folder, plan, g_new0(Lane, plan->lanes->len), (gint)plan->lanes->len};
+    *device = (DeviceSide){*job,
+                           folder,
+                           plan,
+                           g_new0(Lane, plan->lanes->len),
+                           .ciccs_done = eventfd(0, EFD_CLOEXEC),
+                           .packing = outcome_new()};
+    device->running_ciccs = device->lanes_to_pack = (gint)plan->lanes->len;
     device->job.cancel = cancel_new(job->cancel);
     for (guint i = 0; i < plan->lanes->len; i++) {
         Lane *lane = &device->lanes[i];
@@ -89,13 +119,16 @@ void device_side_free(DeviceSide *device)
         g_free(lane->module_id_file);
     }
     cancel_free(device->job.cancel);
+    outcome_clear(&device->packing);
+    fd_clear(&device->ciccs_done);
     g_free(device->lanes);
     g_free(device);
 }
 
-gboolean device_side_has_stub(const DeviceSide *device)
+gboolean device_side_is_compiling(const DeviceSide *device, int wait_ms)
 {
-    return g_atomic_int_get(&device->running_ciccs) == 0;
+    cancel_wait_readable(NULL, device->ciccs_done, wait_ms);
+    return g_atomic_int_get(&device->running_ciccs) > 0;
 }
 
 static gboolean module_ids_agree(const Lane *lane)
@@ -110,6 +143,7 @@ static gboolean module_ids_agree(const Lane *lane)
 static gboolean rerun_as_planned(Lane *lane, Outcome *outcome)
 {
     g_clear_pointer(&lane->ptxas, g_thread_join);
+    lane->device->has_rerun = TRUE;
     outcome_clear(&lane->ptxas_outcome);
     lane->ptxas_outcome = outcome_new();
     Step step = cicc_step(lane, lane->steps->cicc);
@@ -146,6 +180,8 @@ gboolean device_side_finish(DeviceSide *device, Outcome *outcome)
         if (!lane->ptxas_succeeded)
             return FALSE;
     }
-    return step_run(&device->job, device->folder,
-                    &(Step){"packing device code", "fatbin", device->plan->fatbinary}, outcome);
+    if (!device->is_packed || device->has_rerun)
+        return pack(device, outcome);
+    outcome_merge(outcome, &device->packing);
+    return TRUE;
 }

@@ -14,7 +14,8 @@ DeviceSide *device_side_start(const Job *job, const Folder *folder, const Plan *
 void device_side_free(DeviceSide *device);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DeviceSide, device_side_free)
 
-gboolean device_side_has_stub(const DeviceSide *device);
+/* Whether a cicc is still at work after `wait_ms`. */
+gboolean device_side_is_compiling(const DeviceSide *device, int wait_ms);
 /* Call once cudafe++ has succeeded. */
 gboolean device_side_await_stub(DeviceSide *device, Outcome *outcome);
 gboolean device_side_finish(DeviceSide *device, Outcome *outcome);

@@ -143,9 +143,18 @@ static void attempt_free(Attempt *attempt)
     g_free(attempt);
 }
 
+static Hash wrapper_key(const HostSide *host)
+{
+    Hash key = {0};
+    hash_add_words(&key, host->plan->fatbinary);
+    return key;
+}
+
 static void keep_compiling(HostSide *host)
 {
     Attempt *attempt = host->attempt;
+    if (host->wrapper == NULL)
+        host->wrapper = hint_read(host->job, "wrapper", wrapper_key(host));
     if (host->stub == NULL || host->wrapper == NULL || host->text.whole == NULL ||
         (attempt != NULL && g_str_equal(attempt->stub, host->stub) &&
          g_str_equal(attempt->wrapper, host->wrapper)))
@@ -156,13 +165,6 @@ static void keep_compiling(HostSide *host)
                          .outcome = outcome_new()};
     attempt->job.cancel = cancel_new(host->job->cancel);
     attempt->thread = g_thread_new("host", run_attempt, attempt);
-}
-
-static Hash wrapper_key(const HostSide *host)
-{
-    Hash key = {0};
-    hash_add_words(&key, host->plan->fatbinary);
-    return key;
 }
 
 HostSide *host_side_new(const Job *job, const Folder *folder, const Unit *unit)
@@ -179,7 +181,6 @@ HostSide *host_side_new(const Job *job, const Folder *folder, const Unit *unit)
     g_autoptr(GBytes) text = folder_read(folder, step_file(plan->cudafe, "--gen_c_file_name"));
     if (text != NULL)
         host_text_init(&host->text, text, unit->source->name);
-    host->wrapper = hint_read(job, "wrapper", wrapper_key(host));
     return host;
 }
 
@@ -199,10 +200,23 @@ void host_side_guess(HostSide *host)
     keep_compiling(host);
 }
 
+static GBytes *read_stub(const HostSide *host)
+{
+    return folder_read(host->folder, step_file(host->plan->cudafe, "--stub_file_name"));
+}
+
+gboolean host_side_peek(HostSide *host)
+{
+    g_autoptr(GBytes) stub = read_stub(host);
+    if (stub == NULL || !stub_looks_whole(g_bytes_get_data(stub, NULL)))
+        return FALSE;
+    host_side_take_stub(host);
+    return TRUE;
+}
+
 void host_side_take_stub(HostSide *host)
 {
-    g_autoptr(GBytes) stub =
-        folder_read(host->folder, step_file(host->plan->cudafe, "--stub_file_name"));
+    g_autoptr(GBytes) stub = read_stub(host);
     g_free(host->stub);
     host->stub = stub != NULL ? stub_without_lines(g_bytes_get_data(stub, NULL)) : NULL;
     keep_compiling(host);
@@ -214,18 +228,30 @@ void host_side_prepare(HostSide *host)
         g_free(pch_find(host->job, host->flags, host->text.prefix));
 }
 
-static gboolean take_fatbin(HostSide *host, GByteArray *data, GError **error)
+static gboolean take_wrapper(HostSide *host, GByteArray *data)
 {
     g_autoptr(GBytes) fatbin =
         folder_read(host->folder, step_file(host->plan->fatbinary, "--embedded-fatbin"));
-    if (fatbin == NULL || strstr(g_bytes_get_data(fatbin, NULL), "\".quad") == NULL ||
-        host->stub == NULL || host->text.whole == NULL)
-        return fail(error, ERROR_SYSTEM, "A tool of nvcc's left no output.");
+    if (fatbin == NULL || strstr(g_bytes_get_data(fatbin, NULL), "\".quad") == NULL)
+        return FALSE;
     g_free(host->wrapper);
     host->wrapper = fatbin_split(g_bytes_get_data(fatbin, NULL), WORK_DIR "/" EMBEDDED, data);
+    hint_write(host->job, "wrapper", wrapper_key(host), host->wrapper);
+    return TRUE;
+}
+
+void host_side_learn(HostSide *host)
+{
+    g_autoptr(GByteArray) data = g_byte_array_new();
+    take_wrapper(host, data);
+}
+
+static gboolean take_fatbin(HostSide *host, GByteArray *data, GError **error)
+{
+    if (!take_wrapper(host, data) || host->stub == NULL || host->text.whole == NULL)
+        return fail(error, ERROR_SYSTEM, "A tool of nvcc's left no output.");
     keep_compiling(host);
     hint_write(host->job, "stub", host->outline, host->stub);
-    hint_write(host->job, "wrapper", wrapper_key(host), host->wrapper);
     return TRUE;
 }
 

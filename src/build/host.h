@@ -16,12 +16,16 @@ void host_side_free(HostSide *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostSide, host_side_free)
 
 void host_side_guess(HostSide *host);
+/* Takes the stub if cicc has written it whole, as it has before it optimises. */
+gboolean host_side_peek(HostSide *host);
 /* Call when cicc is done. */
 void host_side_take_stub(HostSide *host);
 /* Call when fatbinary is done. Makes the unit's object. */
 gboolean host_side_finish(HostSide *host, Outcome *outcome);
 /* Only has the headers precompiled. */
 void host_side_prepare(HostSide *host);
+/* Call when fatbinary is done. Only keeps the C around the fatbin, for later builds to start on. */
+void host_side_learn(HostSide *host);
 
 /* The plan's compile step as cucell runs it: position-independent, so that the program can be
  * loaded into a warm process, and with line tables, so that errors can be placed. */

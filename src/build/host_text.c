@@ -101,3 +101,9 @@ char *stub_without_lines(const char *stub)
 {
     return text_substitute(stub, "^# \\d+( \".*)?\n", "");
 }
+
+gboolean stub_looks_whole(const char *stub)
+{
+    return g_str_has_suffix(stub, " diagnostic pop\n") &&
+           strstr(stub, "__cudaRegisterBinary") != NULL;
+}

@@ -19,3 +19,4 @@ char *host_text_after_prefix(const HostText *text);
 
 /* Without line markers, cicc's stub stays the same when an edit only moves a kernel. */
 char *stub_without_lines(const char *stub);
+gboolean stub_looks_whole(const char *stub);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "shim/protocol.h"
 
 #define ATTRIBUTE "__attribute\\w* ?\\(\\(__abi_tag__ ?\\(\"\\w+\"\\)\\)\\)|\\[\\[\\w+\\]\\]"
 
@@ -17,20 +18,32 @@
     "((assoc_)?laguerre|(assoc_|sph_)?legendre|beta|(comp_)?ellint_[123]|cyl_bessel_[ijk]|"        \
     "(cyl|sph)_neumann|sph_bessel|expint|hermite|riemann_zeta|airy_[ab]i|(conf_)?hyperg)[fl]"
 
+static gboolean names_special_function(const char *text)
+{
+    for (char **part = WORDS("laguerre", "legendre", "betaf", "betal", "ellint_", "cyl_bessel_if",
+                             "cyl_bessel_il", "cyl_bessel_j", "cyl_bessel_k", "_neumann",
+                             "sph_bessel", "expint", "hermite", "riemann_zeta", "airy_", "hyperg");
+         *part != NULL; part++)
+        if (strstr(text, *part) != NULL)
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean has_string_literal(const char *text)
+{
+    return text_matches(text, "\"s[;) ,.}+\n]");
+}
+
 typedef struct {
     const char *marker; /* the end of its path, in a line marker */
     const char *definition;
-    char *const *signs; /* of their use; NULL where the host compiler would gain nothing */
+    gboolean (*seem_used)(const char *text); /* NULL where the host compiler would gain nothing */
 } Header;
 
 static const Header headers[] = {
-    {"/bits/specfun.h\" ", DEFINITION(SPECIAL_FUNCTIONS),
-     WORDS("laguerre", "legendre", "betaf", "betal", "ellint_", "cyl_bessel_if", "cyl_bessel_il",
-           "cyl_bessel_j", "cyl_bessel_k", "_neumann", "sph_bessel", "expint", "hermite",
-           "riemann_zeta", "airy_", "hyperg")},
+    {"/bits/specfun.h\" ", DEFINITION(SPECIAL_FUNCTIONS), names_special_function},
     {"/bits/basic_string.h\" ", DEFINITION("sto(i|u?ll?|f|l?d)|to_w?string"), NULL},
-    {"/bits/basic_string.h\" ", DEFINITION("operator\"\"s"),
-     WORDS("\"s;", "\"s)", "\"s ", "\"s,", "\"s.", "\"s}", "\"s+", "\"s\n")},
+    {"/bits/basic_string.h\" ", DEFINITION("operator\"\"s"), has_string_literal},
 };
 
 /* Where the text of another file next begins. */
@@ -76,19 +89,17 @@ static void empty_bodies(char *stretch, const char *end, const Header *header)
             empty_body(stretch + from, (gsize)(to - from));
 }
 
-static gboolean is_seen_outside(const char *text, const char *start, const char *end,
-                                char *const *signs)
+/* What comes before the unit's own text is cuda_runtime.h, which is long and uses none of them. */
+static const char *possible_uses(const char *after_header)
 {
-    for (; *signs != NULL; signs++) {
-        const char *first = strstr(text, *signs);
-        if (first != NULL && (first < start || strstr(end, *signs) != NULL))
-            return TRUE;
-    }
-    return FALSE;
+    const char *own = strstr(after_header, WORK_DIR "/" UNIT_HEAD);
+    return own != NULL ? own : after_header;
 }
 
 static void lighten(char *text, const Header *header, gboolean is_host)
 {
+    if (is_host && header->seem_used == NULL)
+        return;
     g_autoptr(GPtrArray) bounds = g_ptr_array_new();
     for (char *at = text, *end = NULL;
          (at = strstr(at, header->marker)) != NULL && (end = end_of_stretch(at, header)) != NULL;
@@ -97,9 +108,7 @@ static void lighten(char *text, const Header *header, gboolean is_host)
         g_ptr_array_add(bounds, end);
     }
     if (bounds->len == 0 ||
-        (is_host &&
-         (header->signs == NULL ||
-          is_seen_outside(text, bounds->pdata[0], bounds->pdata[bounds->len - 1], header->signs))))
+        (is_host && header->seem_used(possible_uses(bounds->pdata[bounds->len - 1]))))
         return;
     for (guint i = 0; i < bounds->len; i += 2)
         empty_bodies(bounds->pdata[i], bounds->pdata[i + 1], header);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "build/memo.h"
 #include "build/planner.h"
+#include "build/snapshots.h"
 #include "toolchain/locate.h"
 
 typedef struct {
@@ -116,6 +117,18 @@ static GStrv link_argv(const Linking *linking)
     return words_finish(argv);
 }
 
+/* Only gold is known to look at no object before it opens it. */
+static gboolean run_linker(const Job *job, const Folder *folder, const Linking *linking,
+                           char *const *argv, Outcome *outcome)
+{
+    g_autoptr(GPtrArray) objects = words_new();
+    for (char *const *word = argv; linking->quick_linker && *word != NULL; word++)
+        if (g_str_has_prefix(*word, WORK_DIR) && g_str_has_suffix(*word, ".o"))
+            words_add(objects, strrchr(*word, '/') + 1);
+    return step_resume_before(job, folder, &(Step){"linking", "link", argv}, words_argv(objects),
+                              outcome);
+}
+
 static gboolean link_once(const Job *job, const Folder *folder, const Linking *linking,
                           Outcome *outcome)
 {
@@ -130,7 +143,7 @@ static gboolean link_once(const Job *job, const Folder *folder, const Linking *l
            memo_finish(
                &memo, folder, WORDS(PROGRAM),
                (!linking->device_link || run_device_link(job, folder, linking, &memo.outcome)) &&
-                   step_run(job, folder, &(Step){"linking", "link", argv}, &memo.outcome));
+                   run_linker(job, folder, linking, argv, &memo.outcome));
 }
 
 /* Any linker would miss the same name, unless it is one that the device link supplies. */

@@ -1,6 +1,7 @@
 #include "build/memo.h"
 
 #include "build/cache.h"
+#include "build/snapshots.h"
 
 /* The log, the dependencies, and each file's name and contents. */
 #define ENTRY_TYPE "(aya(say)ay)"
@@ -93,6 +94,18 @@ void memo_key_add_files(Hash *key, const Folder *folder, char *const *names)
         hash_add_text(key, *names);
         hash_add_file(key, path);
     }
+}
+
+gboolean step_run_cached(const Job *job, const Folder *folder, const Step *step,
+                         char *const *inputs, char *const *outputs, Outcome *outcome)
+{
+    Hash key = {0};
+    hash_add_words(&key, step->argv);
+    memo_key_add_files(&key, folder, inputs);
+    g_auto(Memo) memo = memo_open(job, step->stage, key, outcome);
+    return memo_restore(&memo, folder) ||
+           memo_finish(&memo, folder, outputs,
+                       step_resume_before(job, folder, step, inputs, &memo.outcome));
 }
 
 static Hash hint_key(const Job *job, const char *topic, Hash key)

@@ -31,6 +31,11 @@ gboolean memo_finish(Memo *memo, const Folder *folder, char *const *outputs, gbo
 
 void memo_key_add_files(Hash *key, const Folder *folder, char *const *names);
 
+/* Runs the step only when the cache lacks its `outputs` for these `inputs`, which are files in the
+ * folder. */
+gboolean step_run_cached(const Job *job, const Folder *folder, const Step *step,
+                         char *const *inputs, char *const *outputs, Outcome *outcome);
+
 /* Hints are small texts that make a later build quicker, and can never make it wrong. */
 char *hint_read(const Job *job, const char *topic, Hash key);
 void hint_write(const Job *job, const char *topic, Hash key, const char *text);

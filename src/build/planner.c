@@ -1,6 +1,7 @@
 #include "build/planner.h"
 
 #include "base/text.h"
+#include "build/memo.h"
 
 static char *const nothing[] = {NULL};
 

@@ -118,7 +118,7 @@ gboolean front_end_run(const Job *job, const Folder *folder, Step step, char *co
         return step_run(job, folder, &step, outcome);
     ResumableStep resumable = {step, step_option(preprocess, "-o"),
                                prefix_before(name, text, "\n# 1 \"" HEAD_PATH "\" 1"),
-                               prefix_before(name, text, "\n# 1 \"" BODY_PATH "\" 1")};
+                               prefix_before(name, text, "\n# 1 \"" BODY_PATH "\" 1"), NULL};
     /* With nothing but line markers in between, one pause is enough. */
     if (resumable.head.size < resumable.base.size + 4 * sizeof HEAD_PATH)
         resumable.head.name = NULL;

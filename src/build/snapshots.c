@@ -1,5 +1,6 @@
 #include "build/snapshots.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
@@ -9,8 +10,8 @@
 
 /* Each costs a few descriptors, however little memory it holds. */
 enum { MAX_SNAPSHOTS = 48 };
-/* As many as one unit resumes. */
-enum { MAX_STANDBYS = 5 };
+/* As many as a program of one unit resumes. */
+enum { MAX_STANDBYS = 8 };
 #define DEFAULT_BUDGET ((gint64)1500 * 1000 * 1000)
 
 typedef struct {
@@ -125,6 +126,11 @@ static gboolean start_tool(const Job *job, const ResumableStep *step, Snapshot *
     g_auto(GStrv) env = g_strdupv(job->workshop->env);
     if (step->input != NULL)
         env = g_environ_setenv(env, PAUSE_INPUT_VARIABLE, step->input, TRUE);
+    if (step->unread != NULL)
+        env = g_environ_setenv(env, PAUSE_BEFORE_VARIABLE, strrchr(*step->unread, '.'), TRUE);
+    /* A compiler's driver checks that they exist. */
+    for (char *const *name = step->unread; name != NULL && *name != NULL; name++)
+        folder_write(snapshot->folder, *name, "", 0, NULL);
     g_auto(Fd) theirs = fork_open(&snapshot->tool);
     snapshot->root = step_start(job, snapshot->folder, &step->step, env, theirs, NULL);
     return snapshot->root != NULL;
@@ -249,6 +255,14 @@ gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *
     if (snapshot != NULL && !cancel_is_requested(job->cancel))
         drop(job->snapshots, snapshot);
     return step_run(job, folder, &step->step, outcome);
+}
+
+gboolean step_resume_before(const Job *job, const Folder *folder, const Step *step,
+                            char *const *inputs, Outcome *outcome)
+{
+    ResumableStep resumable = {*step, .base = {*inputs, "", 0}, .unread = inputs};
+    return *inputs != NULL ? step_resume(job, folder, &resumable, outcome)
+                           : step_run(job, folder, step, outcome);
 }
 
 static GPtrArray *list_recent(Snapshots *snapshots)

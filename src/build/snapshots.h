@@ -20,6 +20,9 @@ typedef struct {
     const char *input;
     Prefix base;
     Prefix head; /* no name when the unit has no leading includes */
+    /* For a tool that is paused before it reads anything: its files. It pauses before any with the
+     * suffix of the first. */
+    char *const *unread;
 } ResumableStep;
 
 Snapshots *snapshots_new(void);
@@ -28,6 +31,10 @@ void snapshots_free(Snapshots *snapshots);
 /* Like step_run(). When a paused tool fails in any way of its own, the step is run afresh. */
 gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *step,
                      Outcome *outcome);
+
+/* Like step_resume(), for a tool that reads no headers. It is spared only its start-up. */
+gboolean step_resume_before(const Job *job, const Folder *folder, const Step *step,
+                            char *const *inputs, Outcome *outcome);
 
 /* Ends the tools longest unused until the rest hold at most `budget` bytes, or with -1, the lesser
  * of 1.5 GB and a quarter of the memory available. Returns the room that is left. */

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/sweep.h"
 #include "base/text.h"
-#include "build/memo.h"
 #include "shim/protocol.h"
 
 /* These differ between kernels and terminals. Tools do not get them, so keys can leave them out. */
@@ -207,15 +206,4 @@ gboolean step_run(const Job *job, const Folder *folder, const Step *step, Outcom
         step_collect(job, folder, step, started, NULL, outcome);
     progress_end(job->progress, step->stage, began, outcome->error != NULL ? ", stopped" : "");
     return succeeded;
-}
-
-gboolean step_run_cached(const Job *job, const Folder *folder, const Step *step,
-                         char *const *inputs, char *const *outputs, Outcome *outcome)
-{
-    Hash key = {0};
-    hash_add_words(&key, step->argv);
-    memo_key_add_files(&key, folder, inputs);
-    g_auto(Memo) memo = memo_open(job, step->stage, key, outcome);
-    return memo_restore(&memo, folder) ||
-           memo_finish(&memo, folder, outputs, step_run(job, folder, step, &memo.outcome));
 }

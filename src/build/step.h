@@ -1,4 +1,4 @@
-/* Running one tool of a build, and remembering its result. */
+/* Running one tool of a build. */
 #pragma once
 
 #include "base/files.h"
@@ -57,10 +57,6 @@ typedef struct {
 } Step;
 
 gboolean step_run(const Job *job, const Folder *folder, const Step *step, Outcome *outcome);
-/* Runs the step only when the cache lacks its `outputs` for these `inputs`, which are files in the
- * folder. */
-gboolean step_run_cached(const Job *job, const Folder *folder, const Step *step,
-                         char *const *inputs, char *const *outputs, Outcome *outcome);
 
 /* The two halves of step_run(), for tools that are paused in between. `control` may be -1. */
 Process *step_start(const Job *job, const Folder *folder, const Step *step, char *const *env,

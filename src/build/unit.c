@@ -13,6 +13,16 @@ static gboolean run_cudafe(const Job *job, const Folder *folder, const Plan *pla
                          plan->preprocess, outcome);
 }
 
+static void start_on_early_stub(HostSide *host, const DeviceSide *device)
+{
+    enum { PEEK_MS = 4 };
+    if (!device_side_is_compiling(device, 0) || host_side_peek(host))
+        return;
+    host_side_guess(host);
+    while (device_side_is_compiling(device, PEEK_MS) && !host_side_peek(host))
+        continue;
+}
+
 /* Messages reach the outcome in nvcc's order, whichever tool finished first. */
 static gboolean compile_preprocessed(const Job *job, const Folder *folder, const Unit *unit,
                                      Outcome *outcome)
@@ -21,8 +31,7 @@ static gboolean compile_preprocessed(const Job *job, const Folder *folder, const
     if (!run_cudafe(job, folder, unit->plan, outcome))
         return FALSE;
     g_autoptr(HostSide) host = host_side_new(job, folder, unit);
-    if (!device_side_has_stub(device))
-        host_side_guess(host);
+    start_on_early_stub(host, device);
     if (!device_side_await_stub(device, outcome))
         return FALSE;
     host_side_take_stub(host);
@@ -118,6 +127,7 @@ void unit_prepare(const Job *job, const Folder *folder, const Unit *unit)
     if (run_cudafe(job, folder, unit->plan, &outcome)) {
         g_autoptr(HostSide) host = host_side_new(job, folder, unit);
         host_side_prepare(host);
-        device_side_await_stub(device, &outcome);
+        if (device_side_await_stub(device, &outcome) && device_side_finish(device, &outcome))
+            host_side_learn(host);
     }
 }

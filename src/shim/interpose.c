@@ -52,16 +52,27 @@ static int open_traced(int folder, const char *path, int flags, va_list rest)
         return fd;                                                                                 \
     }
 
+static FILE *fopen_traced(const char *path, const char *mode, __typeof__(fopen) *real)
+{
+    if (mode[0] != 'r') {
+        FILE *output = real(path, mode);
+        /* cicc is done with it long before it exits, but never closes it. */
+        if (output != NULL && is_work_file(path, STUB_SUFFIX))
+            setlinebuf(output);
+        return output;
+    }
+    pause_before_opening(path);
+    FILE *stream = pause_open_input(path);
+    stream = stream != NULL ? stream : real(path, mode);
+    traced(path, stream != NULL ? 0 : -1);
+    return stream;
+}
+
 #define HOOK_FOPEN(name)                                                                           \
     HOOK(FILE *, name, (const char *path, const char *mode))                                       \
     {                                                                                              \
         REAL(name);                                                                                \
-        if (mode[0] != 'r')                                                                        \
-            return real(path, mode);                                                               \
-        FILE *stream = pause_open_input(path);                                                     \
-        stream = stream != NULL ? stream : real(path, mode);                                       \
-        traced(path, stream != NULL ? 0 : -1);                                                     \
-        return stream;                                                                             \
+        return fopen_traced(path, mode, real);                                                     \
     }
 
 #define HOOK_LOOKUP(name, parameters, arguments)                                                   \

@@ -1,4 +1,4 @@
-/* Stops a tool once it has read the headers, and forks it there for each build. */
+/* Stops a tool once it has started up or read the headers, and forks it there for each build. */
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -146,11 +147,19 @@ static void serve_forks(void)
     }
 }
 
+static bool is_pausing_place(const char *path)
+{
+    const char *suffix = getenv(PAUSE_BEFORE_VARIABLE);
+    if (suffix != NULL)
+        return is_work_file(path, suffix);
+    return (is_work_file(path, "/" UNIT_HEAD) || is_work_file(path, "/" UNIT_BODY)) &&
+           getenv(PAUSE_INPUT_VARIABLE) == NULL;
+}
+
+/* A fork would lack the other threads of a tool that was told to use them. */
 void pause_before_opening(const char *path)
 {
-    bool is_part =
-        strcmp(path, WORK_DIR "/" UNIT_HEAD) == 0 || strcmp(path, WORK_DIR "/" UNIT_BODY) == 0;
-    if (is_part && getenv(PAUSE_INPUT_VARIABLE) == NULL && pause_is_due())
+    if (is_pausing_place(path) && __libc_single_threaded && pause_is_due())
         serve_forks();
 }
 

@@ -20,6 +20,12 @@ enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
 /* Names the file at whose end a CUDA front end pauses. */
 #define PAUSE_INPUT_VARIABLE "CUCELL_PAUSE_INPUT"
 
+/* Gives the suffix of the files in its work folder before which a later tool pauses. */
+#define PAUSE_BEFORE_VARIABLE "CUCELL_PAUSE_BEFORE"
+
+/* cicc's stub, which the build reads before cicc ends. */
+#define STUB_SUFFIX ".stub.c"
+
 /* A unit's leading directives, and the rest of it. A preprocessor pauses before each. */
 #define UNIT_HEAD "unit.head"
 #define UNIT_BODY "unit.body"

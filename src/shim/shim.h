@@ -7,7 +7,10 @@
 void trace_path(const char *path, bool found);
 void trace_clock(void);
 
-/* Call before opening any path: a preprocessor that is due to pause does so here. */
+/* Whether `path` is in the work folder, and ends with `suffix`. */
+bool is_work_file(const char *path, const char *suffix);
+
+/* Call before opening any path: a tool that is due to pause before it does so here. */
 void pause_before_opening(const char *path);
 
 /* The stream to hand out for `path` if this is a front end's input, else NULL. */

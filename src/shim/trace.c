@@ -16,9 +16,15 @@ static void record(char kind, const char *path)
     errno = saved;
 }
 
+bool is_work_file(const char *path, const char *suffix)
+{
+    return strncmp(path, WORK_DIR, strlen(WORK_DIR)) == 0 && strlen(path) >= strlen(suffix) &&
+           strcmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
 void trace_path(const char *path, bool found)
 {
-    if (path != NULL && strncmp(path, WORK_DIR, strlen(WORK_DIR)) != 0)
+    if (path != NULL && !is_work_file(path, ""))
         record(found ? TRACE_FOUND : TRACE_ABSENT, path);
 }
 
