@@ -62,7 +62,7 @@ def test_edit_resumes_the_front_ends_and_redoes_only_its_side(kernel):
     assert not any("compiling host" in tool for tool in ran(result))
     result = kernel.run(show("2", kernel_with(2)))
     assert "making machine code" not in ran(result)
-    assert resumed(result) >= {*front_ends, "assembling"}
+    assert resumed(result) >= front_ends
     assert ("linking" in resumed(result)) == bool(shutil.which("ld.gold"))
     assert set(ran(kernel.run(show("2", kernel_with(2) + " // a comment")))) == {"preprocessing"}
 
@@ -194,6 +194,7 @@ def test_damaged_entries_are_built_again(start, tmp_path):
     wait_until(lambda: list(cache.glob("*/*.gch")), 100)
     for damage in (lambda b: b[: len(b) // 2], lambda b: b[:-99] + bytes(x ^ 1 for x in b[-99:])):
         run_until_cached(kernel, show("41 + 1"))
+        kernel.run(show("0"))  # the last program is kept outside the cache
         for path in cache.glob("*/*"):
             with contextlib.suppress(FileNotFoundError):
                 path.write_bytes(damage(path.read_bytes()))
@@ -246,14 +247,18 @@ def test_helpers_are_released_when_idle(start):
 @pytest.mark.parametrize("budget", [0, 150])
 def test_helpers_keep_to_their_memory_budget(start, budget):
     kernel = start(env={"CUCELL_HELPER_MEMORY": f"{budget}M"})
-    assert kernel.run(show("1", "#include <math.h>")).stdout == "1"
+    edits = map(str, range(1000))
 
-    def held():
+    # Their share of the tools' code grows when another kernel ends, until the next build.
+    def held_after_a_build():
+        edit = next(edits)
+        assert kernel.run(show(edit, "#include <math.h>")).stdout == edit
+        time.sleep(1)
         with contextlib.suppress(psutil.Error):
             return sum(tool.memory_full_info().pss for tool in paused_tools(kernel))
         return float("inf")
 
-    wait_until(lambda: held() <= budget << 20)
+    wait_until(lambda: held_after_a_build() <= budget << 20, 60)
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="one core builds nothing ahead")
@@ -288,3 +293,42 @@ def test_plan_with_an_unknown_step_goes_to_plain_nvcc(lasting):
     result = lasting.run(show("V", '#include "v.h"', '-c "-Xcompiler -flto"'))
     assert result.stdout == "5"
     assert "running nvcc" in ran(result)
+
+
+@pytest.mark.sanitized
+def test_unchanged_cell_reuses_the_last_program_unless_that_is_gone(start, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    kernel = start(env={"TMPDIR": tmp_path / "tmp"})
+    code = show("7", "void f() { int unused; }")
+    result = run_until_cached(kernel, code)
+    assert "cache hit   the whole program" in result.notes
+    assert '"unused" was declared but never referenced' in result.notes
+    for program in tmp_path.glob("tmp/*/*/program"):
+        program.unlink(missing_ok=True)
+    result = kernel.run(code)
+    assert result.stdout == "7"
+    assert "the whole program" not in result.notes
+
+
+def host_compiler_that(session, afterwards):
+    """A g++ that runs `afterwards` when it has written the cell's assembly to $out."""
+    real = shutil.which("g++")
+    script = f"""#!/bin/sh
+    {real} "$@" || exit
+    for out; do :; done
+    case $out in *host.s) {afterwards};; esac"""
+    write(session, "g++", script).chmod(0o755)
+    return f'-c "-ccbin {session.folder}/g++"'
+
+
+@pytest.mark.toolkit
+@pytest.mark.sanitized
+@pytest.mark.parametrize(("rewrite", "output"), [("true", "1111"), ("sed -i s/1111/2222/", "2222")])
+def test_assembler_follows_the_compiler_but_ends_with_its_last_word(start, rewrite, output):
+    kernel = start(env={"CUCELL_HELPER_MEMORY": "0"})
+    has_read = "for i in $(seq 200); do test -s ${out%/*}/../host.read && break; sleep .05; done"
+    flags = host_compiler_that(kernel, f"{has_read}; {rewrite} $out")
+    result = kernel.run(show("1111", flags=flags))
+    assert result.stdout == output
+    assert ", begun early" in result.notes
+    assert (", begun early in vain" in result.notes) == (output == "2222")

@@ -13,26 +13,27 @@ static gint64 number_in(const char *folder, const char *file, const char *litera
     return match != NULL ? g_ascii_strtoll(match[1], NULL, 10) : otherwise;
 }
 
-static gint64 mapped_memory(int pid, const char *literal)
+static gint64 process_memory(int pid, const char *file, const char *literal, gint64 otherwise)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
-    return 1024 * number_in(folder, "smaps_rollup", literal, 0);
-}
-
-gint64 memory_of_process(int pid)
-{
-    return mapped_memory(pid, "^Pss:\\s*(\\d+)");
-}
-
-gint64 memory_unshared(int pid)
-{
-    return mapped_memory(pid, "^Private_Dirty:\\s*(\\d+)") +
-           mapped_memory(pid, "^Private_Clean:\\s*(\\d+)");
+    return 1024 * number_in(folder, file, literal, otherwise / 1024);
 }
 
 gint64 memory_resident(int pid)
 {
-    return mapped_memory(pid, "^Rss:\\s*(\\d+)");
+    return process_memory(pid, "status", "^VmRSS:\\s*(\\d+)", 0);
+}
+
+/* gVisor does not say what is shared, so there everything counts. */
+gint64 memory_of_process(int pid)
+{
+    return process_memory(pid, "smaps_rollup", "^Pss:\\s*(\\d+)", memory_resident(pid));
+}
+
+gint64 memory_unshared(int pid)
+{
+    return process_memory(pid, "smaps_rollup", "^Private_Dirty:\\s*(\\d+)", memory_resident(pid)) +
+           process_memory(pid, "smaps_rollup", "^Private_Clean:\\s*(\\d+)", 0);
 }
 
 /* The page cache is charged to a cgroup too, but gives way, so only anonymous memory counts. */

@@ -9,12 +9,13 @@
 #include "build/cache.h"
 #include "build/idle_bodies.h"
 #include "build/memo.h"
+#include "build/nvcc_flags.h"
+#include "build/origin.h"
 #include "build/pipeline.h"
 #include "build/planner.h"
 #include "build/repairs.h"
 #include "build/snapshots.h"
 #include "cell/source.h"
-#include "toolchain/gpus.h"
 
 struct Builder {
     char *scratch;
@@ -22,18 +23,55 @@ struct Builder {
     Background *background;
     gboolean stays_warm;
     gint builds_begun;
+    GMutex lock;
+    Build last; /* guarded by the lock */
 };
 
 Builder *builder_new(const char *scratch, Cancel *single_use)
 {
     Builder *builder = g_new(Builder, 1);
     *builder = (Builder){g_strdup(scratch), snapshots_new(), background_new(single_use),
-                         single_use == NULL, 0};
+                         .stays_warm = single_use == NULL};
     return builder;
+}
+
+static void remove_folder(gpointer folder, Cancel *cancel)
+{
+    (void)cancel;
+    folder_free(folder);
+}
+
+static void build_clear(Builder *builder, Build *build)
+{
+    if (build->log == NULL)
+        return;
+    if (build->folder != NULL)
+        background_add(builder->background, remove_folder, build->folder);
+    g_free(build->program);
+    g_strfreev(build->libraries);
+    g_string_free(build->log, TRUE);
+    g_ptr_array_unref(build->notes);
+    g_free(build->command);
+    g_ptr_array_unref(build->device_code);
+    g_strfreev(build->toolkit.architectures);
+    g_strfreev(build->toolkit.library_dirs);
+    g_free(build->toolkit.include_dir);
+    g_free(build->toolkit.host_compiler);
+    g_clear_pointer(&build->origin, origin_free);
+    *build = (Build){0};
+}
+
+static void swap_last(Builder *builder, Build *build)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&builder->lock);
+    Build last = builder->last;
+    builder->last = *build;
+    *build = last;
 }
 
 void builder_free(Builder *builder)
 {
+    build_clear(builder, &builder->last);
     background_free(builder->background);
     snapshots_free(builder->snapshots);
     g_free(builder->scratch);
@@ -42,6 +80,9 @@ void builder_free(Builder *builder)
 
 void builder_release(Builder *builder)
 {
+    Build last = {0};
+    swap_last(builder, &last);
+    build_clear(builder, &last);
     snapshots_trim(builder->snapshots, 0);
 }
 
@@ -63,7 +104,8 @@ typedef struct {
     const BuildRequest *request;
     Build *build;
     Job job;
-    GStrv flags; /* the user's and the architecture's, without repairs */
+    GStrv flags;
+    gboolean may_serve_again;
 } Order;
 
 static void order_clear(Order *order)
@@ -73,57 +115,6 @@ static void order_clear(Order *order)
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
-
-/* cucell itself finds the architecture, and needs the shared CUDA runtime to watch its calls. */
-static GStrv without_overridden(char *const *flags)
-{
-    GPtrArray *kept = words_new();
-    for (; *flags != NULL; flags++) {
-        g_autofree char *pair = g_strjoin("=", flags[0], flags[1], NULL);
-        gboolean is_apart = strchr(*flags, '=') == NULL && flags[1] != NULL;
-        if (text_matches(is_apart ? pair : *flags,
-                         "\\A((-arch|--gpu-architecture)=native|--?cudart=\\w+)\\z"))
-            flags += is_apart;
-        else
-            words_add(kept, *flags);
-    }
-    return words_finish(kept);
-}
-
-/* conda's nvcc comes with a compiler, which only an activated environment tells it about. */
-static void add_conda_compiler(GPtrArray *flags, const BuildRequest *request)
-{
-    g_autofree char *gcc = program_find("gcc", request->env);
-    g_autofree char *folder = g_path_get_dirname(request->nvcc);
-    g_auto(GStrv) found = gcc == NULL ? files_matching(folder, "*-conda-linux-gnu-g++") : NULL;
-    g_autofree char *given = g_strjoinv(" ", words_argv(flags));
-    if (found != NULL && *found != NULL && env_get(request->env, "NVCC_CCBIN") == NULL &&
-        !text_matches(given, "-ccbin|--compiler-bindir"))
-        words_add_all(flags, WORDS("-ccbin", *found));
-}
-
-static GStrv choose_flags(const BuildRequest *request, Build *build)
-{
-    GStrv supported = build->toolkit.architectures;
-    g_auto(GStrv) wanted = without_overridden(request->flags);
-    g_auto(GStrv) current =
-        repairs_drop_retired(wanted, architecture_lowest(supported), build->notes);
-    g_autoptr(GPtrArray) all = words_new();
-    words_add_all(all, current);
-    for (char **variable = WORDS("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); *variable != NULL;
-         variable++) {
-        g_auto(GStrv) more = words_split(env_get(request->env, *variable), NULL);
-        words_add_all(all, more);
-    }
-    g_auto(GStrv) architecture =
-        architecture_flags(request->architectures, supported, words_argv(all));
-    GPtrArray *flags = words_new();
-    words_add_all(flags, architecture);
-    words_add_all(flags, current);
-    words_add(flags, "-Wno-deprecated-gpu-targets");
-    add_conda_compiler(flags, request);
-    return words_finish(flags);
-}
 
 static gboolean order_open(Order *order, Builder *builder, const BuildRequest *request,
                            Build *build, GError **error)
@@ -140,10 +131,10 @@ static gboolean order_open(Order *order, Builder *builder, const BuildRequest *r
                                    request->cwd, request->env),
                       pauses ? builder->snapshots : NULL, builder->background, request->progress,
                       request->cancel, request->is_ahead ? BACKGROUND_NICENESS : 0},
-                     NULL};
+                     .may_serve_again = builder->stays_warm && !request->is_ahead};
     g_atomic_int_inc(&builder->builds_begun);
     build->toolkit.architectures = planner_architectures(&order->job, build->folder, request->nvcc);
-    order->flags = choose_flags(request, build);
+    order->flags = nvcc_flags_choose(request, build);
     return TRUE;
 }
 
@@ -206,6 +197,7 @@ static gboolean build_with(const Order *order, Repairs repairs, GError **error)
     build->command = describe_command(order->request, words_argv(flags));
     g_clear_pointer(&build->program, g_free);
     g_clear_pointer(&build->libraries, g_strfreev);
+    g_clear_pointer(&build->origin, origin_free);
     g_ptr_array_set_size(build->device_code, 0);
 
     g_auto(Outcome) outcome = outcome_new();
@@ -218,6 +210,9 @@ static gboolean build_with(const Order *order, Repairs repairs, GError **error)
         g_propagate_error(error, g_steal_pointer(&outcome.error));
         return FALSE;
     }
+    /* Any other build was made by plain nvcc, or may get a profiler's files beside it. */
+    if (built && build->is_loadable && order->may_serve_again)
+        build->origin = origin_new(order->request, order->job.workshop, &outcome);
     /* With no main there is nothing to link, which is no failure. */
     char *link_failure = built ? NULL : strstr(build->log->str, "undefined reference to ");
     if (link_failure != NULL &&
@@ -300,12 +295,11 @@ static void do_upkeep(gpointer data, Cancel *cancel)
     g_free(upkeep);
 }
 
-static void schedule_upkeep(Builder *builder, const Order *order)
+static void schedule_upkeep(Builder *builder, const BuildRequest *request, Workshop *workshop)
 {
-    const BuildRequest *request = order->request;
     gboolean is_counted = request->progress != NULL;
     Upkeep upkeep = {builder,
-                     workshop_ref(order->job.workshop),
+                     workshop_ref(workshop),
                      request->settings->helper_memory,
                      is_counted,
                      !is_counted || progress_has_worked(request->progress),
@@ -313,13 +307,29 @@ static void schedule_upkeep(Builder *builder, const Order *order)
     background_add(builder->background, do_upkeep, g_memdup2(&upkeep, sizeof upkeep));
 }
 
+static gboolean repeat_last(Builder *builder, const BuildRequest *request, Build *build)
+{
+    *build = (Build){0};
+    swap_last(builder, build);
+    if (build->origin == NULL || !origin_holds(build->origin, request) ||
+        !file_is_program(build->program)) {
+        build_clear(builder, build);
+        return FALSE;
+    }
+    progress_remark(request->progress, "cache hit   the whole program");
+    schedule_upkeep(builder, request, build->origin->workshop);
+    return TRUE;
+}
+
 gboolean builder_build(Builder *builder, const BuildRequest *request, Build *build, GError **error)
 {
+    if (!request->is_ahead && repeat_last(builder, request, build))
+        return TRUE;
     g_auto(Order) order = {0};
     if (!order_open(&order, builder, request, build, error))
         return FALSE;
     gboolean built = build_repairing(&order, error);
-    schedule_upkeep(builder, &order);
+    schedule_upkeep(builder, request, order.job.workshop);
     return built;
 }
 
@@ -336,32 +346,14 @@ gboolean builder_prepare(Builder *builder, const BuildRequest *request, Build *b
                     outcome.error != NULL ? outcome.error->message : outcome.log->str);
     if (plan->is_understood && request->settings->fast_build && order.job.snapshots != NULL) {
         pipeline_prepare(&(Pipeline){&order.job, request, order.flags, plan, build});
-        schedule_upkeep(builder, &order);
+        schedule_upkeep(builder, request, order.job.workshop);
     }
     return TRUE;
 }
 
-static void remove_folder(gpointer folder, Cancel *cancel)
-{
-    (void)cancel;
-    folder_free(folder);
-}
-
 void builder_discard(Builder *builder, Build *build)
 {
-    if (build->log == NULL)
-        return;
-    if (build->folder != NULL)
-        background_add(builder->background, remove_folder, build->folder);
-    g_free(build->program);
-    g_strfreev(build->libraries);
-    g_string_free(build->log, TRUE);
-    g_ptr_array_unref(build->notes);
-    g_free(build->command);
-    g_ptr_array_unref(build->device_code);
-    g_strfreev(build->toolkit.architectures);
-    g_strfreev(build->toolkit.library_dirs);
-    g_free(build->toolkit.include_dir);
-    g_free(build->toolkit.host_compiler);
-    *build = (Build){0};
+    if (build->origin != NULL)
+        swap_last(builder, build);
+    build_clear(builder, build);
 }

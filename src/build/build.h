@@ -8,6 +8,7 @@
 
 /* What is kept between builds. Its calls are safe on any thread. */
 typedef struct Builder Builder;
+typedef struct Origin Origin;
 
 typedef struct {
     const GPtrArray *sources; /* of Source */
@@ -43,13 +44,14 @@ typedef struct {
     char *command;          /* the plain nvcc command with the same result */
     GPtrArray *device_code; /* the paths of the .ptx and .cubin files, when kept */
     Toolkit toolkit;
+    Origin *origin; /* set when the build can serve again */
 } Build;
 
 /* `single_use` is the token of a process that runs one cell, and must outlive the builder. With
  * NULL, tools are kept paused for later builds. */
 Builder *builder_new(const char *scratch, Cancel *single_use);
 void builder_free(Builder *builder);
-/* Ends the paused tools. */
+/* Ends the paused tools, and forgets the last build. */
 void builder_release(Builder *builder);
 
 /* Always fills `build`, whose log explains an ERROR_COMPILE. */
@@ -57,5 +59,5 @@ gboolean builder_build(Builder *builder, const BuildRequest *request, Build *bui
 /* Fills only the toolkit, and gets ready for sources with the same headers as the request's. */
 gboolean builder_prepare(Builder *builder, const BuildRequest *request, Build *build,
                          GError **error);
-/* Frees the build, and removes its files in the background. */
+/* Takes the build back. The last one is kept, in case its cell runs again unchanged. */
 void builder_discard(Builder *builder, Build *build);

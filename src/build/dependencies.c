@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/task.h"
 #include "shim/protocol.h"
 
 /* A file can change again without a new time for as long as its file system's tick lasts, and a
@@ -249,16 +250,38 @@ static GArray *by_folder(const Dependencies *dependencies)
     return visits;
 }
 
+typedef struct {
+    const Visit *first, *end;
+    const char *changed;
+} Round;
+
+static void make_round(gpointer data)
+{
+    Round *round = data;
+    Parent parent = {"", .fd = -1};
+    for (const Visit *visit = round->first; round->changed == NULL && visit < round->end; visit++)
+        round->changed = has_changed(visit->dependency, &parent) ? visit->dependency->path : NULL;
+    fd_clear(&parent.fd);
+}
+
 const char *dependencies_find_change(const Dependencies *dependencies)
 {
+    enum { PATHS_PER_THREAD = 300, MAX_THREADS = 4, ROUNDS = 12 };
     g_autoptr(GArray) visits = by_folder(dependencies);
-    Parent parent = {"", .fd = -1};
+    if (visits->len == 0)
+        return NULL;
+    const Visit *all = &g_array_index(visits, Visit, 0);
+    guint threads =
+        MIN(visits->len / PATHS_PER_THREAD, MIN(g_get_num_processors() / 2, MAX_THREADS));
+    gsize count = threads > 1 ? ROUNDS : 1;
+    Round rounds[ROUNDS];
+    for (gsize i = 0; i < count; i++)
+        rounds[i] =
+            (Round){all + visits->len * i / count, all + visits->len * (i + 1) / count, NULL};
+    parallel_each(make_round, rounds, count, sizeof *rounds, threads);
     const char *changed = NULL;
-    for (guint i = 0; changed == NULL && i < visits->len; i++) {
-        const Dependency *dependency = g_array_index(visits, Visit, i).dependency;
-        changed = has_changed(dependency, &parent) ? dependency->path : NULL;
-    }
-    fd_clear(&parent.fd);
+    for (gsize i = 0; changed == NULL && i < count; i++)
+        changed = rounds[i].changed;
     return changed;
 }
 

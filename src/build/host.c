@@ -1,18 +1,19 @@
 #include "build/host.h"
 
 #include <string.h>
+#include <sys/eventfd.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "build/assembler.h"
 #include "build/fatbin.h"
 #include "build/host_text.h"
 #include "build/memo.h"
 #include "build/pch.h"
 #include "build/planner.h"
+#include "shim/protocol.h"
 
 #define HOST_SOURCE "host.cpp"
-#define HOST_ASSEMBLY "host.s"
-#define EMBEDDED "embedded"
 
 /* One try at the compile, in a folder of its own. */
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
     char *stub, *wrapper;
     Folder *folder;
     GThread *thread;
+    int has_looked;    /* an eventfd, readable once the cache has been asked */
+    gint is_compiling; /* since the cache had nothing */
     Outcome outcome;
     gboolean succeeded;
 } Attempt;
@@ -40,7 +43,8 @@ struct HostSide {
 GStrv host_compile_argv(const Plan *plan)
 {
     GPtrArray *argv = words_new();
-    words_add_all(argv, WORDS(plan->compile[0], "-fPIC", "-fno-semantic-interposition", "-g1"));
+    words_add_all(argv, WORDS(plan->compile[0], "-fPIC", "-fno-semantic-interposition", "-g1",
+                              "-gno-column-info"));
     words_add_all(argv, plan->compile + 1);
     return words_finish(argv);
 }
@@ -95,6 +99,8 @@ static gboolean compile(Attempt *attempt, Outcome *outcome)
 {
     const HostSide *host = attempt->host;
     const Folder *folder = attempt->folder;
+    g_atomic_int_set(&attempt->is_compiling, TRUE);
+    eventfd_write(attempt->has_looked, 1);
     if (!folder_write(folder, step_file(host->plan->cudafe, "--stub_file_name"), attempt->stub, -1,
                       &outcome->error) ||
         !folder_write(folder, step_file(host->plan->fatbinary, "--embedded-fatbin"),
@@ -115,19 +121,24 @@ static gboolean compile(Attempt *attempt, Outcome *outcome)
     return succeeded;
 }
 
-static gpointer run_attempt(gpointer data)
+static gboolean restore_or_compile(Attempt *attempt)
 {
-    Attempt *attempt = data;
-    attempt->folder = folder_new(attempt->host->folder->path, &attempt->outcome.error);
-    if (attempt->folder == NULL)
-        return NULL;
     Hash key = attempt->host->text.key;
     hash_add_words(&key, attempt->host->flags);
     hash_add_words(&key, WORDS(attempt->stub, attempt->wrapper));
     g_auto(Memo) memo = memo_open(&attempt->job, "host code", key, &attempt->outcome);
-    attempt->succeeded =
-        memo_restore(&memo, attempt->folder) ||
-        memo_finish(&memo, attempt->folder, WORDS(HOST_ASSEMBLY), compile(attempt, &memo.outcome));
+    return memo_restore(&memo, attempt->folder) ||
+           memo_finish(&memo, attempt->folder, WORDS(HOST_ASSEMBLY),
+                       compile(attempt, &memo.outcome));
+}
+
+static gpointer run_attempt(gpointer data)
+{
+    Attempt *attempt = data;
+    attempt->folder = folder_new(attempt->host->folder->path, &attempt->outcome.error);
+    attempt->succeeded = attempt->folder != NULL && restore_or_compile(attempt);
+    g_atomic_int_set(&attempt->is_compiling, FALSE);
+    eventfd_write(attempt->has_looked, 1);
     return NULL;
 }
 
@@ -136,6 +147,7 @@ static void attempt_free(Attempt *attempt)
     cancel_request(attempt->job.cancel);
     g_clear_pointer(&attempt->thread, g_thread_join);
     cancel_free(attempt->job.cancel);
+    fd_clear(&attempt->has_looked);
     g_clear_pointer(&attempt->folder, folder_free);
     outcome_clear(&attempt->outcome);
     g_free(attempt->stub);
@@ -161,7 +173,11 @@ static void keep_compiling(HostSide *host)
         return;
     g_clear_pointer(&host->attempt, attempt_free);
     host->attempt = attempt = g_new0(Attempt, 1);
-    *attempt = (Attempt){host, *host->job, g_strdup(host->stub), g_strdup(host->wrapper),
+    *attempt = (Attempt){host,
+                         *host->job,
+                         g_strdup(host->stub),
+                         g_strdup(host->wrapper),
+                         .has_looked = eventfd(0, EFD_CLOEXEC),
                          .outcome = outcome_new()};
     attempt->job.cancel = cancel_new(host->job->cancel);
     attempt->thread = g_thread_new("host", run_attempt, attempt);
@@ -266,20 +282,30 @@ static gboolean write_fatbin(const HostSide *host, const GByteArray *data, GErro
                         error);
 }
 
+static gboolean await_attempt(Attempt *attempt, Outcome *outcome)
+{
+    if (attempt->thread != NULL) {
+        g_clear_pointer(&attempt->thread, g_thread_join);
+        outcome_merge(outcome, &attempt->outcome);
+    }
+    return attempt->succeeded;
+}
+
 gboolean host_side_finish(HostSide *host, Outcome *outcome)
 {
     g_autoptr(GByteArray) data = g_byte_array_new();
     if (!take_fatbin(host, data, &outcome->error) || !write_fatbin(host, data, &outcome->error))
         return FALSE;
     Attempt *attempt = host->attempt;
-    g_clear_pointer(&attempt->thread, g_thread_join);
-    outcome_merge(outcome, &attempt->outcome);
-    if (!attempt->succeeded)
+    cancel_wait_readable(host->job->cancel, attempt->has_looked, WAIT_FOREVER);
+    gboolean is_growing = g_atomic_int_get(&attempt->is_compiling);
+    if (!is_growing && !await_attempt(attempt, outcome))
         return FALSE;
     g_autofree char *assembly = folder_path(attempt->folder, HOST_ASSEMBLY);
+    if (!folder_link(host->folder, HOST_ASSEMBLY, assembly, &outcome->error))
+        return FALSE;
     g_auto(GStrv) argv = compiler_argv(host, "-c", "assembler", WORK_DIR "/" HOST_ASSEMBLY,
                                        WORK_DIR "/" UNIT_OBJECT);
-    return folder_link(host->folder, HOST_ASSEMBLY, assembly, &outcome->error) &&
-           step_run_cached(host->job, host->folder, &(Step){"assembling", "as", argv},
-                           WORDS(HOST_ASSEMBLY, EMBEDDED), WORDS(UNIT_OBJECT), outcome);
+    g_autoptr(Assembler) assembler = assembler_new(host->job, host->folder, argv, is_growing);
+    return await_attempt(attempt, outcome) && assembler_finish(assembler, outcome);
 }

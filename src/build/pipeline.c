@@ -78,9 +78,7 @@ static gboolean compile_all(Compilation *works, guint count, GPtrArray *objects,
         if (works[i].succeeded)
             take_object(&works[i], objects, traits);
         succeeded &= works[i].succeeded;
-        g_string_append(outcome->log, works[i].outcome.log->str);
-        if (outcome->error == NULL)
-            outcome->error = g_steal_pointer(&works[i].outcome.error);
+        outcome_merge(outcome, &works[i].outcome);
     }
     return succeeded;
 }

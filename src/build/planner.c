@@ -16,8 +16,10 @@ Plan *planner_plan(const Job *job, const Folder *folder, const char *nvcc, char 
 
     g_auto(Outcome) asked = outcome_new();
     Step step = {"planning", "plan", words_argv(argv)};
-    if (step_run_cached(job, folder, &step, nothing, nothing, &asked))
+    if (step_run_cached(job, folder, &step, nothing, nothing, &asked)) {
+        dependencies_merge(outcome->dependencies, asked.dependencies);
         return plan_parse(asked.log->str);
+    }
     g_autofree char *complaint = text_substitute(asked.log->str, "^#\\$ .*\n", "");
     g_string_assign(asked.log, complaint);
     outcome_merge(outcome, &asked);

@@ -20,8 +20,7 @@ typedef struct {
     const char *input;
     Prefix base;
     Prefix head; /* no name when the unit has no leading includes */
-    /* For a tool that is paused before it reads anything: its files. It pauses before any with the
-     * suffix of the first. */
+    /* For a tool that is paused before it reads anything: its files, which have one suffix. */
     char *const *unread;
 } ResumableStep;
 

@@ -107,8 +107,7 @@ gboolean unit_compile(const Job *job, const Folder *folder, const Unit *unit, Ou
     const Source *source = unit->source;
     Hash key = steps_key(unit);
     hash_add_words(&key, unit->include_dirs);
-    hash_add_words(&key, WORDS(source->name, source->folder, source->text));
-    hash_add(&key, &source->first_line, sizeof source->first_line);
+    source_hash(&key, source);
     g_auto(GStrv) outputs = outputs_of(unit);
     g_auto(Memo) memo = memo_open(job, source->name, key, outcome);
     return memo_restore(&memo, folder) ||

@@ -97,3 +97,9 @@ Hash source_outline(const Source *source)
         hash_add_text(&outline, strstr(code, names[i]) != NULL ? names[i] : NULL);
     return outline;
 }
+
+void source_hash(Hash *hash, const Source *source)
+{
+    hash_add_words(hash, WORDS(source->name, source->folder, source->text));
+    hash_add(hash, &source->first_line, sizeof source->first_line);
+}

@@ -33,3 +33,5 @@ char *source_text_from(const Source *source, gsize offset);
 /* A hash of the includes, device declarations, launches and libraries in use. Most edits keep it.
  */
 Hash source_outline(const Source *source);
+/* Adds all of the source that a compiler sees. */
+void source_hash(Hash *hash, const Source *source);

@@ -38,8 +38,7 @@ static gboolean build_and_run(Program *program, const Command *command, GError *
     if (program->build.program == NULL)
         return explain_no_main(program, command, error);
     gboolean succeeded = program_run(program, error);
-    if (program->execution->engine->keeper != NULL)
-        program_warm_up(program);
+    program_warm_up_after_cell(program);
     return succeeded;
 }
 

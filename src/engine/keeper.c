@@ -94,6 +94,7 @@ static gpointer keep(gpointer data)
     Keeper *keeper = data;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&keeper->lock);
     while (!cancel_is_requested(keeper->cancel)) {
+        runners_prepare_wanted(keeper->engine->runners);
         start_builds(keeper);
         if (keeper->is_busy || keeper->release_at == 0)
             g_cond_wait(&keeper->changed, &keeper->lock);

@@ -213,12 +213,22 @@ static RunSpec spec_for(Flight *flight, char *const *argv)
     return spec;
 }
 
-void program_warm_up(const Program *program)
+static void order_spare(const Program *program, void (*order)(Runners *, const RunnerKind *))
 {
     const Execution *execution = program->execution;
     RunnerKind kind = run_spec_for(execution, NULL).place;
     if (!program_is_wrapped(program) && execution->settings.fast_build)
-        runners_prepare(execution->engine->runners, &kind);
+        order(execution->engine->runners, &kind);
+}
+
+void program_warm_up(const Program *program)
+{
+    order_spare(program, runners_prepare);
+}
+
+void program_warm_up_after_cell(const Program *program)
+{
+    order_spare(program, runners_want);
 }
 
 gboolean program_launch(Program *program, Launch *launch, GError **error)

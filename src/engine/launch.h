@@ -38,3 +38,5 @@ typedef struct {
 gboolean program_launch(Program *program, Launch *launch, GError **error);
 /* Starts making the GPU context, if the program will be able to use it. */
 void program_warm_up(const Program *program);
+/* The same for its next run. Only an engine that stays warm acts on it. */
+void program_warm_up_after_cell(const Program *program);

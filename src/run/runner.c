@@ -18,6 +18,9 @@ struct Runners {
     int socket;
     Hash key;
     GStrv preloaded, wanted;
+    char *next_cwd; /* with next_env, of the spare that runners_want() asked for */
+    GStrv next_env;
+    gboolean next_is_warm;
     Process *retired;
     GPtrArray *discarded; /* spares that are on their way out */
 };
@@ -48,6 +51,8 @@ void runners_release(Runners *runners)
     discard(runners, &runners->spare);
     fd_clear(&runners->socket);
     g_clear_pointer(&runners->preloaded, g_strfreev);
+    g_clear_pointer(&runners->next_cwd, g_free);
+    g_clear_pointer(&runners->next_env, g_strfreev);
 }
 
 void runners_free(Runners *runners)
@@ -121,6 +126,25 @@ void runners_prepare(Runners *runners, const RunnerKind *kind)
 {
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&runners->lock);
     ensure_spare(runners, kind, NULL);
+}
+
+void runners_want(Runners *runners, const RunnerKind *kind)
+{
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&runners->lock);
+    g_free(runners->next_cwd);
+    g_strfreev(runners->next_env);
+    runners->next_cwd = g_strdup(kind->cwd);
+    runners->next_env = g_strdupv((GStrv)kind->env);
+    runners->next_is_warm = kind->is_warm;
+}
+
+void runners_prepare_wanted(Runners *runners)
+{
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&runners->lock);
+    g_autofree char *cwd = g_steal_pointer(&runners->next_cwd);
+    g_auto(GStrv) env = g_steal_pointer(&runners->next_env);
+    if (cwd != NULL)
+        ensure_spare(runners, &(RunnerKind){cwd, env, runners->next_is_warm}, NULL);
 }
 
 Process *runners_start(Runners *runners, const RunnerKind *kind, const char *program,

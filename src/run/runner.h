@@ -18,6 +18,9 @@ void runners_free(Runners *runners);
 void runners_expect(Runners *runners, char *const *libraries);
 /* Starts a spare, unless one of this kind is waiting. */
 void runners_prepare(Runners *runners, const RunnerKind *kind);
+/* The same in two steps, so that a reply need not wait for the second. */
+void runners_want(Runners *runners, const RunnerKind *kind);
+void runners_prepare_wanted(Runners *runners);
 void runners_release(Runners *runners);
 
 /* Runs the shared object `program`. `*exit_socket` gets the exit code ahead of the process's end.

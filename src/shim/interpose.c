@@ -63,6 +63,7 @@ static FILE *fopen_traced(const char *path, const char *mode, __typeof__(fopen) 
     }
     pause_before_opening(path);
     FILE *stream = pause_open_input(path);
+    stream = stream != NULL ? stream : follow_open(path);
     stream = stream != NULL ? stream : real(path, mode);
     traced(path, stream != NULL ? 0 : -1);
     return stream;

@@ -26,6 +26,12 @@ enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
 /* cicc's stub, which the build reads before cicc ends. */
 #define STUB_SUFFIX ".stub.c"
 
+/* While GROWING_MARK exists the compiler is still writing the assembly. An assembler that opens it
+ * then waits for more at its end, and keeps what it has read in a copy. */
+#define HOST_ASSEMBLY "host.s"
+#define GROWING_MARK "host.growing"
+#define ASSEMBLY_COPY "host.read"
+
 /* A unit's leading directives, and the rest of it. A preprocessor pauses before each. */
 #define UNIT_HEAD "unit.head"
 #define UNIT_BODY "unit.body"

@@ -16,6 +16,9 @@ void pause_before_opening(const char *path);
 /* The stream to hand out for `path` if this is a front end's input, else NULL. */
 FILE *pause_open_input(const char *path);
 
+/* The stream to hand out for `path` if this is assembly that is still growing, else NULL. */
+FILE *follow_open(const char *path);
+
 void pause_report_exit(int code);
 
 /* In the paused tool, in a fork that has finished, and in one that stands by. */
