@@ -68,6 +68,7 @@ static void serve(Kernel *kernel, int signals)
     channels_publish_status(kernel->channels, NULL, "starting");
     kernel->engine = engine_new();
     engine_stay_warm(kernel->engine);
+    engine_prepare(kernel->engine);
     kernel->executor = executor_new(kernel->engine, kernel->channels, &kernel->history);
     g_unix_fd_add_full(G_PRIORITY_HIGH, signals, G_IO_IN, on_signal, kernel, NULL);
     watch_parent(kernel);

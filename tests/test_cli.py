@@ -11,6 +11,7 @@ import subprocess
 import psutil
 import pytest
 from harness import CUCELL, child_env, is_gone, run_cli, wait_until
+from shell import servers_under
 
 # One program serves most tests, so that it is compiled once.
 PROGRAM = r"""#include <stdio.h>
@@ -36,19 +37,31 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def run(folder):
-    return lambda *arguments, **options: run_cli("run", *arguments, cwd=folder, **options)
+@pytest.fixture(scope="module", params=["by itself", "served"])
+def settings(request, tmp_path_factory):
+    tmpdir = tmp_path_factory.mktemp("tmp")
+    yield {"CUCELL_STAY_WARM": request.param == "served", "TMPDIR": tmpdir}
+    for server in servers_under(tmpdir):
+        server.terminate()
 
 
 @pytest.fixture
-def spawn(folder):
+def run(folder, settings):
+    def run(*arguments, env=None, **options):
+        return run_cli("run", *arguments, cwd=folder, env={**settings, **(env or {})}, **options)
+
+    return run
+
+
+@pytest.fixture
+def spawn(folder, settings):
     with contextlib.ExitStack() as stack:
 
         def spawn(mode, *flags, stdin=subprocess.DEVNULL):
             argv = [CUCELL, "run", "a.cu", "--args", mode, *flags]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            process = subprocess.Popen(argv, cwd=folder, env=child_env(), stdin=stdin, **pipes)
+            env = child_env(settings)
+            process = subprocess.Popen(argv, cwd=folder, env=env, stdin=stdin, **pipes)
             stack.enter_context(process)
             stack.callback(process.kill)
             return process
@@ -103,7 +116,7 @@ def test_a_file_may_start_with_a_magic_whose_flags_yield_to_the_commands(run, fo
 
 
 def test_includes_lie_beside_the_file_and_more_sources_go_in_c(run, folder):
-    (folder / "sous dossier é").mkdir()
+    (folder / "sous dossier é").mkdir(exist_ok=True)
     (folder / "sous dossier é/n.h").write_text('#include <stdio.h>\nextern "C" int n();\n')
     (folder / "sous dossier é/m.cpp").write_text('#include "n.h"\nint main() { putchar(n()); }\n')
     (folder / "n.c").write_text("int n(void) { return 'n'; }\n")
@@ -155,6 +168,7 @@ def test_a_signal_ends_the_program_too(spawn, number):
 
 
 @pytest.mark.sanitized
+@pytest.mark.parametrize("settings", ["by itself"], indirect=True)
 def test_precompiling_keeps_its_priority_and_ends_on_ctrl_c(spawn, tmp_path):
     compiler = tmp_path / "g++"
     stall = f'case "$*" in *c++-header*) echo $$ >{tmp_path}/pid; exec sleep 999; esac'

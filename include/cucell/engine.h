@@ -29,10 +29,11 @@ Engine *engine_new(void);
 void engine_free(Engine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
 
-/* Says that many cells will follow. Compilers are made ready in the background, and they and a GPU
- * context are kept ready between cells. Without it the engine serves one request, whose token must
- * outlive the engine. */
+/* Says that many cells will follow, so compilers and a GPU context are kept ready between them.
+ * Without it the engine serves one request, whose token must outlive the engine. */
 void engine_stay_warm(Engine *engine);
+/* Has an engine that stays warm make the compilers ready for its first cell, in the background. */
+void engine_prepare(Engine *engine);
 
 /* Runs one cell to its end, on any one thread at a time. On failure the error's first line is a
  * plain summary, and any further lines are the report, with ANSI colours. */

@@ -21,6 +21,11 @@ gboolean fail_errno(GError **error, const char *format, ...)
     return fail(error, ERROR_SYSTEM, "%s: %s.", action, cause);
 }
 
+ErrorKind error_kind(const GError *error)
+{
+    return error->domain == CUCELL_ERROR ? (ErrorKind)error->code : ERROR_SYSTEM;
+}
+
 const char *error_name(const GError *error)
 {
     static const char *const names[] = {
@@ -30,5 +35,5 @@ const char *error_name(const GError *error)
         [ERROR_CUDA] = "CudaError",   [ERROR_SANITIZER] = "SanitizerError",
         [ERROR_LIMIT] = "LimitError", [ERROR_INTERRUPT] = "KeyboardInterrupt",
     };
-    return names[error->domain == CUCELL_ERROR ? error->code : ERROR_SYSTEM];
+    return names[error_kind(error)];
 }

@@ -22,5 +22,7 @@ typedef enum {
 gboolean fail(GError **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 gboolean fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* An error of GLib's own is an ERROR_SYSTEM. */
+ErrorKind error_kind(const GError *error);
 /* The name that a notebook shows, such as "CompileError". */
 const char *error_name(const GError *error);

@@ -31,6 +31,7 @@ static const struct {
     {"CUCELL_FAST_BUILD", SWITCH, offsetof(Settings, fast_build)},
     {"CUCELL_BUILD_AHEAD", SWITCH, offsetof(Settings, build_ahead)},
     {"CUCELL_WARM_GPU", SWITCH, offsetof(Settings, warm_gpu)},
+    {"CUCELL_STAY_WARM", SWITCH, offsetof(Settings, stay_warm)},
 };
 
 static const Settings defaults = {
@@ -43,6 +44,7 @@ static const Settings defaults = {
     .fast_build = TRUE,
     .build_ahead = TRUE,
     .warm_gpu = TRUE,
+    .stay_warm = -1,
 };
 
 static gboolean parse_size(const char *name, const char *text, gint64 *size, GError **error)

@@ -21,6 +21,7 @@ typedef struct {
     gboolean fast_build;
     gboolean build_ahead;
     gboolean warm_gpu;
+    gboolean stay_warm; /* -1 for only at a terminal */
 } Settings;
 
 /* On a bad value the error names the variable, and the setting keeps its default. */

@@ -8,6 +8,7 @@
 #include "cell/source.h"
 #include "cli/install.h"
 #include "cli/run.h"
+#include "cli/server.h"
 #include "cli/terminal.h"
 #include "engine/doctor.h"
 #include "kernel/kernel.h"
@@ -107,6 +108,8 @@ int main(int argc, char **argv)
         g_print("cucell %s\n", CUCELL_VERSION);
         return 0;
     }
+    if (g_str_equal(argv[1], SERVER_COMMAND))
+        return server_main();
     for (const Subcommand *command = commands; command < commands + G_N_ELEMENTS(commands);
          command++) {
         if (!g_str_equal(argv[1], command->name))

@@ -6,9 +6,11 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "cell/flags.h"
 #include "cell/source.h"
+#include "cli/client.h"
 #include "cli/terminal.h"
 
 enum { EXIT_BY_SIGNAL = 128 };
@@ -45,18 +47,34 @@ static Cancel *cancel_on_signals(void)
     return cancel;
 }
 
-static int execute(const char *file, const char *code, const Flags *flags)
+static void send_to_engine(gpointer engine, const char *line)
+{
+    engine_send_input(engine, line);
+}
+
+static void send_to_server(gpointer server, const char *line)
+{
+    client_send_input(*(int *)server, line);
+}
+
+static int execute(char *const *arguments, const char *file, const char *code, const Flags *flags)
 {
     g_autoptr(GError) error = NULL;
+    g_auto(Fd) server = client_connect(arguments, code);
+    g_autoptr(Engine) engine = server < 0 ? engine_new() : NULL;
     Request request = {.code = code,
                        .cancel = cancel_on_signals(),
                        .file = file,
                        .flags = flags,
                        .allow_input = TRUE,
                        .inherit_stdin = !isatty(STDIN_FILENO)};
-    g_autoptr(Engine) engine = engine_new();
-    Terminal terminal = terminal_new(engine, request.cancel);
-    engine_execute(engine, &request, terminal_sink(&terminal), &error);
+    Terminal terminal = terminal_new(engine != NULL ? (LineSink){send_to_engine, engine}
+                                                    : (LineSink){send_to_server, &server},
+                                     request.cancel);
+    if (engine != NULL)
+        engine_execute(engine, &request, terminal_sink(&terminal), &error);
+    else
+        client_execute(server, arguments, &request, terminal_sink(&terminal), &error);
     terminal_finish(&terminal);
     /* A reader such as head has seen enough, which is no fault to report. */
     if (terminal.output_error == EPIPE)
@@ -93,5 +111,5 @@ int run_main(int argc, char **argv)
     g_autofree char *code = error == NULL ? source_file_read(files->pdata[0], &error) : NULL;
     if (code != NULL && text_is_blank(code))
         g_printerr("%s is empty, so there is nothing to run.\n", (char *)files->pdata[0]);
-    return code != NULL ? execute(files->pdata[0], code, &flags) : terminal_fail(error);
+    return code != NULL ? execute(argv + 1, files->pdata[0], code, &flags) : terminal_fail(error);
 }

@@ -47,11 +47,10 @@ int terminal_fail(const GError *error)
                                                                  : 1;
 }
 
-Terminal terminal_new(Engine *engine, Cancel *cancel)
+Terminal terminal_new(LineSink lines, Cancel *cancel)
 {
-    return (Terminal){engine, cancel,
-                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), words_new(),
-                      0};
+    return (Terminal){lines, cancel, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                      words_new(), 0};
 }
 
 /* Text cannot be taken back, so of a display's updates only the last is printed, at the end. */
@@ -78,7 +77,7 @@ static void pass_line(const Terminal *terminal)
                       : 0;
     if (size > 0 && line[size - 1] == '\n')
         line[size - 1] = '\0';
-    engine_send_input(terminal->engine, size > 0 ? line : NULL);
+    terminal->lines.send(terminal->lines.data, size > 0 ? line : NULL);
 }
 
 static void receive(const Event *event, gpointer data)

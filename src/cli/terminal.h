@@ -3,15 +3,21 @@
 
 #include "cucell/engine.h"
 
+/* Takes what was typed, as engine_send_input() does. */
 typedef struct {
-    Engine *engine;
+    void (*send)(gpointer data, const char *line);
+    gpointer data;
+} LineSink;
+
+typedef struct {
+    LineSink lines;
     Cancel *cancel;
     GHashTable *replaceable; /* id -> the latest text of a display that may yet be updated */
     GPtrArray *order;
     int output_error; /* the errno that stopped the program's stdout, or 0 */
 } Terminal;
 
-Terminal terminal_new(Engine *engine, Cancel *cancel);
+Terminal terminal_new(LineSink lines, Cancel *cancel);
 EventSink terminal_sink(Terminal *terminal);
 /* Prints the last state of each display that was updated, and frees. */
 void terminal_finish(Terminal *terminal);

@@ -40,8 +40,9 @@ static const struct {
 
 static gboolean dispatch(const Execution *execution, Command *command, GError **error)
 {
-    /* A request that brings its environment comes from IPython, which has filled in variables. */
-    if (!command_expand(command, execution->request->env == NULL ? execution->env : NULL, error))
+    /* A cell that brings its environment comes from IPython, which has filled in variables. */
+    gboolean is_filled_in = execution->request->env != NULL && execution->request->file == NULL;
+    if (!command_expand(command, is_filled_in ? NULL : execution->env, error))
         return FALSE;
     if (flag_is_on(&command->flags, FLAG_HELP)) {
         g_autofree char *help = magic_help(command->magic);

@@ -46,6 +46,11 @@ void engine_stay_warm(Engine *engine)
     keeper_start(engine->keeper);
 }
 
+void engine_prepare(Engine *engine)
+{
+    keeper_prepare(engine->keeper);
+}
+
 static gboolean execute_limited(Engine *engine, const Request *request, EventSink sink,
                                 GError **error)
 {

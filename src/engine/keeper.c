@@ -138,6 +138,10 @@ Keeper *keeper_new(Engine *engine)
 void keeper_start(Keeper *keeper)
 {
     keeper->thread = g_thread_new("keeper", keep, keeper);
+}
+
+void keeper_prepare(Keeper *keeper)
+{
     keeper->preparer = g_thread_new("prepare", prepare, keeper);
 }
 
@@ -164,7 +168,7 @@ void keeper_free(Keeper *keeper)
     g_cond_signal(&keeper->changed);
     g_mutex_unlock(&keeper->lock);
     g_thread_join(keeper->thread);
-    g_thread_join(keeper->preparer);
+    g_clear_pointer(&keeper->preparer, g_thread_join);
     g_ptr_array_set_free_func(keeper->started, (GDestroyNotify)expected_free);
     g_ptr_array_unref(keeper->started);
     cancel_free(keeper->cancel);

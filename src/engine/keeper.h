@@ -6,6 +6,7 @@
 
 Keeper *keeper_new(Engine *engine);
 void keeper_start(Keeper *keeper);
+void keeper_prepare(Keeper *keeper);
 void keeper_free(Keeper *keeper);
 
 void keeper_begin_cell(Keeper *keeper, const char *code);

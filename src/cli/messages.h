@@ -1,0 +1,42 @@
+/* What `cucell run` and its server say to each other, on a stream socket. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    MESSAGE_NONE, /* the other side has gone */
+
+    /* From the server. */
+    MESSAGE_READY,
+    MESSAGE_STDOUT,
+    MESSAGE_STDERR,
+    MESSAGE_DISPLAY,
+    MESSAGE_INPUT_WANTED,
+    MESSAGE_DONE,
+
+    /* From the command. Its stdin goes first, in a packet of one byte. */
+    MESSAGE_ORDER,
+    MESSAGE_LINE,
+    MESSAGE_INTERRUPT,
+} MessageKind;
+
+#define ORDER_FORMAT "(^aay^ay^ay^aay)" /* arguments, code, folder, environment */
+#define DISPLAY_FORMAT "(^ay^aybb)"     /* text, id, is_update, is_status */
+#define LINE_FORMAT "(b^ay)"            /* FALSE at the end of input, the line */
+#define DONE_FORMAT "(i^ay)"            /* the ErrorKind or NO_ERROR, its message */
+enum { NO_ERROR = -1 };
+
+typedef struct {
+    MessageKind kind;
+    GVariant *body;
+} Message;
+
+/* Takes a floating `body`, which may be NULL. */
+gboolean message_send(int socket, MessageKind kind, GVariant *body);
+Message message_receive(int socket);
+void message_clear(Message *message);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Message, message_clear)
+
+/* Whether the other end is this user's, in this terminal session. Anyone can use a socket's name.
+ */
+gboolean peer_is_trusted(int socket);
