@@ -13,7 +13,7 @@ import cells
 import costs
 from cells import Editable
 from classroom import classroom
-from sides import PEER, Side, has_gpu, memory_of, open_side
+from sides import COMMANDS, PEER, Side, has_gpu, memory_of, open_side
 
 Times = dict[str, list[float]]
 
@@ -114,7 +114,7 @@ def compile_error(bench: Bench) -> None:
 
 
 def group(bench: Bench) -> None:
-    with bench.sides("cli") as sides:
+    with bench.sides(*COMMANDS) as sides:
         files = [Editable(text) for text in (*map(cells.group_file, range(4)), cells.GROUP_MAIN)]
         times: Times = defaultdict(list)
         for side in sides:
@@ -135,7 +135,7 @@ def first_cell(bench: Bench) -> None:
 
 
 def run_all(bench: Bench) -> None:
-    with bench.sides("cli") as sides:
+    with bench.sides(*COMMANDS) as sides:
         times: Times = defaultdict(list)
         save_header(sides)
         compare(sides, [Editable(cells.text_of(name)).code() for name in cells.NAMES[:12]], times)
@@ -163,7 +163,7 @@ def main() -> None:
     usual = [case for case in everything if case != "classroom"]
     parser.add_argument("--cases", nargs="+", choices=everything, default=usual)
     parser.add_argument("--programs", nargs="+", choices=cells.NAMES, default=cells.NAMES)
-    fronts = ["kernel", "extension", "cli"]
+    fronts = ["kernel", "extension", *COMMANDS]
     parser.add_argument("--fronts", nargs="+", choices=fronts, default=fronts)
     parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()

@@ -12,8 +12,10 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from harness import Result, Session, has_gpu, run_cli
+from shell import Shell
 
 __all__ = [
+    "COMMANDS",
     "PEER",
     "Session",
     "Side",
@@ -26,6 +28,7 @@ __all__ = [
 ]
 
 PEER = "nvcc4jupyter"
+COMMANDS = ("terminal", "script")
 PAUSE = 2.0
 # Lets one side's work after its reply end before the next side is timed.
 SETTLE = 0.5
@@ -42,7 +45,7 @@ def reply_time(result: Result) -> float:
 
 
 class Side:
-    """`name` is nvcc4jupyter, kernel, extension or cli."""
+    """`name` is nvcc4jupyter, kernel, extension, or where `cucell run` is: terminal or script."""
 
     last_of_any = 0.0
 
@@ -53,7 +56,8 @@ class Side:
             "CUCELL_WORKDIR": str(folder / "groups"),
         }
         self.session = None
-        if name != "cli":
+        self.shell = Shell(folder, self.env) if name == "terminal" else None
+        if name not in COMMANDS:
             self.session = Session("python" if name == PEER else name, folder, self.env)
         if name == PEER:
             self.session.run(f"%load_ext {PEER}")
@@ -66,13 +70,20 @@ class Side:
     def run(self, code: str) -> Timed:
         return self.run_all([code])
 
+    def _run_file(self) -> str:
+        if self.shell is not None:
+            return str(self.shell.run("cucell run cell.cu")[1])
+        done = run_cli("run", "cell.cu", cwd=self.folder, env=self.env)
+        return str(done.stdout + done.stderr)
+
     def run_all(self, cells: list[str]) -> Timed:
         """Queues the cells at once, and times the last reply."""
         began = time.perf_counter()
         if self.session is None:
             (self.folder / "cell.cu").write_text(cells[0])
-            done = run_cli("run", "cell.cu", cwd=self.folder, env=self.env)
-            timed = Timed(time.perf_counter() - began, done.stdout + done.stderr)
+            began = time.perf_counter()
+            output = self._run_file()
+            timed = Timed(time.perf_counter() - began, output)
         else:
             requests = [self.session.send(code) for code in cells]
             results = [self.session.collect(request, timeout=900) for request in requests]
@@ -101,5 +112,5 @@ def open_side(name: str) -> Iterator[Side]:
     """In a new folder, with an empty cache."""
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         side = Side(name, Path(folder))
-        with side.session or contextlib.nullcontext():
+        with side.session or side.shell or contextlib.nullcontext():
             yield side

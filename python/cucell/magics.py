@@ -16,6 +16,8 @@ CELL_START = re.compile(
         %% (?P<name> \w+ ) (?= \s ) (?P<line> .* ) \n""",
     re.VERBOSE,
 )
+# A second line keeps IPython's prefilter away.
+STAND_IN = ["# cucell\n", "raise RuntimeError('An input transformer has lost the CUDA cell.')\n"]
 
 
 @magics_class
@@ -114,13 +116,15 @@ class CellTransformer:
     """Takes our cells from IPython as they were typed.
 
     IPython would refuse a comment before the magic and an empty body. It would also drop blank
-    lines, which moves line numbers, and strip what looks like a prompt or an indent.
+    lines, which moves line numbers, and strip what looks like a prompt or an indent. Its other
+    transformers are slow on a long cell, so they see only a stand-in.
     """
 
     has_side_effects = True  # keeps it out of the terminal's test for a finished cell
 
     def __init__(self, plugin: NVCCPlugin) -> None:
         self.plugin = plugin
+        self._call = ""
 
     def __call__(self, lines: list[str]) -> list[str]:
         cell = "".join(lines)
@@ -128,9 +132,12 @@ class CellTransformer:
         if start is None or not self._is_ours(start["name"]):
             return lines
         arguments = (*start.groups(), cell[start.end() :])
-        return [
-            f"get_ipython().find_cell_magic({start['name']!r}).__self__.run_typed_cell{arguments!r}\n"
-        ]
+        plugin = f"get_ipython().find_cell_magic({start['name']!r}).__self__"
+        self._call = f"{plugin}.run_typed_cell{arguments!r}\n"
+        return list(STAND_IN)
+
+    def replace_stand_in(self, lines: list[str]) -> list[str]:
+        return [self._call] if lines == STAND_IN else lines
 
     def _is_ours(self, name: str) -> bool:
         magic = self.plugin.shell.magics_manager.magics["cell"].get(name)
@@ -142,7 +149,9 @@ def load_ipython_extension(shell: Shell) -> None:
     plugin = NVCCPlugin(shell)
     notebook.start()
     shell.register_magics(plugin)
-    shell.input_transformers_cleanup.insert(0, CellTransformer(plugin))
+    transformer = CellTransformer(plugin)
+    shell.input_transformers_cleanup.insert(0, transformer)
+    shell.input_transformers_post.insert(0, transformer.replace_stand_in)
 
 
 def unload_ipython_extension(shell: Shell) -> None:
@@ -150,6 +159,7 @@ def unload_ipython_extension(shell: Shell) -> None:
     transformers = shell.input_transformers_cleanup
     for transformer in [each for each in transformers if isinstance(each, CellTransformer)]:
         transformers.remove(transformer)
+        shell.input_transformers_post.remove(transformer.replace_stand_in)
         shell.configurables.remove(transformer.plugin)
         for table in shell.magics_manager.magics.values():
             for name, magic in list(table.items()):

@@ -106,6 +106,12 @@ void process_free(Process *process)
     g_free(process);
 }
 
+void process_abandon(Process *process)
+{
+    static GSList *abandoned;
+    abandoned = g_slist_prepend(abandoned, process);
+}
+
 int process_id(const Process *process)
 {
     return process->pid;

@@ -30,6 +30,8 @@ Process *process_spawn(const ProcessSpec *spec, GError **error);
 /* Kills the group and waits for the leader. */
 void process_free(Process *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
+/* Leaves it to outlast this process. Only for the main thread. */
+void process_abandon(Process *process);
 
 int process_id(const Process *process);
 /* Readable once the leader has ended. */

@@ -74,15 +74,13 @@ static int stream_socket(void)
     return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 }
 
-/* The server outlasts this process, which therefore never frees the handle. */
 static void start_server(int listener)
 {
-    static Process *server;
     g_autofree char *self = realpath("/proc/self/exe", NULL);
     ProcessSpec spec = {WORDS(self, SERVER_COMMAND),          environ, NULL,
                         &(FdMapping){listener, STDIN_FILENO}, 1,       0};
-    if (self != NULL && server == NULL)
-        server = process_spawn(&spec, NULL);
+    if (self != NULL)
+        process_abandon(process_spawn(&spec, NULL));
 }
 
 /* The name is in the abstract namespace, so it goes with the server however that ends. */

@@ -57,6 +57,11 @@ void runners_release(Runners *runners)
 
 void runners_free(Runners *runners)
 {
+    /* A compile error would otherwise wait for the teardown of a context that nothing has used. */
+    if (runners->spare != NULL) {
+        process_signal(runners->spare, SIGKILL);
+        process_abandon(g_steal_pointer(&runners->spare));
+    }
     runners_release(runners);
     discard(runners, &runners->retired);
     g_ptr_array_unref(runners->discarded);

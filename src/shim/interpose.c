@@ -1,4 +1,4 @@
-/* The libc calls through which tools look for files, read the date and exit. */
+/* The libc calls through which tools look for files, get memory, read the date and exit. */
 #undef _FORTIFY_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
@@ -8,7 +8,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -113,6 +115,25 @@ HOOK(int, __xstat, (int version, const char *path, void *status))
 HOOK(int, __xstat64, (int version, const char *path, void *status))
 {
     return hook___xstat(version, path, status);
+}
+
+/* gcc and cicc map most of their memory themselves, where malloc's huge pages do not reach. A
+ * system call, since dlsym() may allocate. */
+HOOK(void *, mmap, (void *place, size_t size, int access, int flags, int fd, off_t offset))
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    void *memory = (void *)syscall(SYS_mmap, place, size, access, flags, fd, offset);
+    if (memory != MAP_FAILED && (flags & MAP_ANONYMOUS) != 0 && size >= HUGE_PAGE) {
+        int saved = errno;
+        madvise(memory, size, MADV_HUGEPAGE);
+        errno = saved;
+    }
+    return memory;
+}
+
+HOOK(void *, mmap64, (void *place, size_t size, int access, int flags, int fd, off_t offset))
+{
+    return hook_mmap(place, size, access, flags, fd, offset);
 }
 
 /* gcc and clang call this only to expand __DATE__, __TIME__ and __TIMESTAMP__. */
