@@ -24,7 +24,7 @@ def ran(result):
 
 
 def resumed(result):
-    return set(re.findall(r"ms  (\S.*?) +from.*, resumed", result.notes))
+    return set(re.findall(r"ms  (\S.*?) +from.*, resumed$", result.notes, re.M))
 
 
 def write(session, name, text):
@@ -332,3 +332,14 @@ def test_assembler_follows_the_compiler_but_ends_with_its_last_word(start, rewri
     assert result.stdout == output
     assert ", begun early" in result.notes
     assert (", begun early in vain" in result.notes) == (output == "2222")
+
+
+@pytest.mark.parametrize("flags", ["-Xlinker -Map=out.map", "-Xlinker --threads,-Map=out.map"])
+def test_each_link_writes_its_own_map(lasting, flags):
+    if "--threads" in flags and not shutil.which("ld.gold"):
+        pytest.skip("needs gold")
+    for name in ("first_name", "second_name"):
+        code = show(f"{name}()", f'extern "C" int {name}() {{ return 1; }}', f'-c "{flags}"')
+        assert lasting.run(code).stdout == "1"
+        assert name in (lasting.folder / "out.map").read_text()
+    assert "first_name" not in (lasting.folder / "out.map").read_text()

@@ -246,7 +246,11 @@ gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *
     if (code != FORK_LOST)
         step_collect(job, folder, &step->step, started, snapshot->dependencies, &resumed);
     gboolean believed = is_verdict(code, resumed.log->str);
-    progress_end(job->progress, step->step.stage, began, believed ? ", resumed" : ", not resumed");
+    progress_end(job->progress, step->step.stage, began,
+                 !believed ? ", not resumed"
+                 : step->head.name != NULL && snapshot->root != NULL
+                     ? ", resumed before the includes"
+                     : ", resumed");
     if (believed) {
         outcome_merge(outcome, &resumed);
         return code == 0;

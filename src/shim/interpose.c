@@ -37,8 +37,11 @@ static int open_traced(int folder, const char *path, int flags, va_list rest)
     static int (*real)(int, const char *, int, ...);
     if (real == NULL)
         real = (__typeof__(real))dlsym(RTLD_NEXT, "openat");
-    if ((flags & O_ACCMODE) != O_RDONLY || (flags & O_CREAT) != 0)
+    if ((flags & O_ACCMODE) != O_RDONLY || (flags & O_CREAT) != 0) {
+        if (folder != WORK_FD)
+            pause_note_output(path);
         return real(folder, path, flags, va_arg(rest, mode_t));
+    }
     pause_before_opening(path);
     int fd = real(folder, path, flags);
     return folder == AT_FDCWD || path[0] == '/' ? traced(path, fd) : fd;
@@ -57,6 +60,7 @@ static int open_traced(int folder, const char *path, int flags, va_list rest)
 static FILE *fopen_traced(const char *path, const char *mode, __typeof__(fopen) *real)
 {
     if (mode[0] != 'r') {
+        pause_note_output(path);
         FILE *output = real(path, mode);
         /* cicc is done with it long before it exits, but never closes it. */
         if (output != NULL && is_work_file(path, STUB_SUFFIX))

@@ -17,6 +17,8 @@
 /* Set in a fork that runs to the end: its pid, so that its own children report nothing. */
 static pid_t finishing_fork;
 
+static bool writes_elsewhere;
+
 static bool pause_is_due(void)
 {
     return finishing_fork == 0 && fcntl(CONTROL_FD, F_GETFD) >= 0;
@@ -156,10 +158,15 @@ static bool is_pausing_place(const char *path)
            getenv(PAUSE_INPUT_VARIABLE) == NULL;
 }
 
-/* A fork would lack the other threads of a tool that was told to use them. */
+void pause_note_output(const char *path)
+{
+    writes_elsewhere |= !is_work_file(path, "") && strcmp(path, "/dev/null") != 0;
+}
+
+/* Forks would lack a tool's other threads, and share a file such as the linker's map. */
 void pause_before_opening(const char *path)
 {
-    if (is_pausing_place(path) && __libc_single_threaded && pause_is_due())
+    if (is_pausing_place(path) && __libc_single_threaded && !writes_elsewhere && pause_is_due())
         serve_forks();
 }
 

@@ -12,6 +12,8 @@ bool is_work_file(const char *path, const char *suffix);
 
 /* Call before opening any path: a tool that is due to pause before it does so here. */
 void pause_before_opening(const char *path);
+/* Call before opening any path for writing. */
+void pause_note_output(const char *path);
 
 /* The stream to hand out for `path` if this is a front end's input, else NULL. */
 FILE *pause_open_input(const char *path);
