@@ -343,3 +343,15 @@ def test_each_link_writes_its_own_map(lasting, flags):
         assert lasting.run(code).stdout == "1"
         assert name in (lasting.folder / "out.map").read_text()
     assert "first_name" not in (lasting.folder / "out.map").read_text()
+
+
+@pytest.mark.toolkit
+def test_relocatable_code_is_wrapped_again_only_when_it_changes(lasting):
+    def run(on_device, on_host):
+        kernel = f"__global__ void k(int *p) {{ *p = {on_device}; }}"
+        result = lasting.run(show(on_host, kernel, "-c -rdc=true"))
+        assert result.stdout == str(on_host)
+        return re.findall(r"cache (\w+) +linking device code", result.notes)
+
+    run(1, 1)
+    assert (run(1, 2), run(2, 2)) == (["hit"], ["miss"])

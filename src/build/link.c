@@ -51,6 +51,22 @@ static void add_objects(GPtrArray *argv, const Linking *linking)
         words_take(argv, g_strconcat(WORK_DIR "/", *object, NULL));
 }
 
+/* It compiles the C that the steps before it wrote, which an edit of host code leaves as it was. */
+static gboolean wrap_device_code(const Job *job, const Folder *folder, const Step *step,
+                                 Outcome *outcome)
+{
+    Hash key = {0};
+    hash_add_words(&key, step->argv);
+    g_auto(GStrv) names = folder_list(folder->path);
+    for (char **name = names; *name != NULL; name++)
+        if (g_str_has_suffix(*name, ".c"))
+            memo_key_add_files(&key, folder, WORDS(*name));
+    g_auto(Memo) memo = memo_open(job, step->stage, key, outcome);
+    return memo_restore(&memo, folder) ||
+           memo_finish(&memo, folder, WORDS((char *)step_file(step->argv, "-o")),
+                       step_run(job, folder, step, &memo.outcome));
+}
+
 static gboolean run_device_link(const Job *job, const Folder *folder, const Linking *linking,
                                 Outcome *outcome)
 {
@@ -63,10 +79,11 @@ static gboolean run_device_link(const Job *job, const Folder *folder, const Link
             else
                 words_add(argv, *word);
         }
-        if (words_contain(words_argv(argv), "-c"))
+        gboolean compiles = words_contain(words_argv(argv), "-c");
+        if (compiles)
             words_add(argv, "-fPIC");
-        if (!step_run(job, folder, &(Step){"linking device code", "dlink", words_argv(argv)},
-                      outcome))
+        Step step = {"linking device code", "dlink", words_argv(argv)};
+        if (!(compiles ? wrap_device_code : step_run)(job, folder, &step, outcome))
             return FALSE;
     }
     return TRUE;
