@@ -82,7 +82,7 @@ def test_ctrl_c_ends_the_program_and_keeps_the_server(shell):
     program = start_sleeper(shell)
     servers = shell.servers()
     shell.type("\x03")
-    assert shell.finish()[0] == 130
+    assert shell.finish() == (130, "KeyboardInterrupt: The cell was interrupted.\n")
     wait_until(lambda: is_gone(program))
     assert shell.run("cucell run a.cu") == (0, "first\n")
     assert shell.servers() == servers != []

@@ -31,7 +31,8 @@ static gpointer await_signal(gpointer cancel)
     _exit(EXIT_BY_SIGNAL + received);
 }
 
-/* The token lasts as long as the process, since the thread may use it at any time. */
+/* Call before any other thread starts. The token lasts as long as the process, since the thread may
+ * use it at any time. */
 static Cancel *cancel_on_signals(void)
 {
     static Cancel *cancel;
@@ -60,14 +61,14 @@ static void send_to_server(gpointer server, const char *line)
 static int execute(char *const *arguments, const char *file, const char *code, const Flags *flags)
 {
     g_autoptr(GError) error = NULL;
-    g_auto(Fd) server = client_connect(arguments, code);
-    g_autoptr(Engine) engine = server < 0 ? engine_new() : NULL;
     Request request = {.code = code,
                        .cancel = cancel_on_signals(),
                        .file = file,
                        .flags = flags,
                        .allow_input = TRUE,
                        .inherit_stdin = !isatty(STDIN_FILENO)};
+    g_auto(Fd) server = client_connect(arguments, code);
+    g_autoptr(Engine) engine = server < 0 ? engine_new() : NULL;
     Terminal terminal = terminal_new(engine != NULL ? (LineSink){send_to_engine, engine}
                                                     : (LineSink){send_to_server, &server},
                                      request.cancel);
