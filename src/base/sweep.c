@@ -9,10 +9,23 @@
 #include <string.h>
 #include <unistd.h>
 
+/* On an overlay, files can seem to be on another device than their folder, and so go unvisited. */
+static void remove_unvisited(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (folder == NULL)
+        return;
+    for (struct dirent *entry = NULL; (entry = readdir(folder)) != NULL;)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    rmdir(path);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
-    (void)status, (void)type, (void)place;
-    (void)remove(path);
+    (void)status, (void)place;
+    if (remove(path) != 0 && type == FTW_DP)
+        remove_unvisited(path);
     return 0;
 }
 
