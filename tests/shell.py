@@ -21,7 +21,7 @@ def servers_under(tmpdir):
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            is_server = process.cmdline()[1:] == ["--serve-terminal"]
+            is_server = process.cmdline()[1:2] == ["--serve-terminal"]
             if is_server and process.environ().get("TMPDIR") == str(tmpdir):
                 found.append(process)
     return found

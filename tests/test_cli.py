@@ -12,6 +12,7 @@ import psutil
 import pytest
 from harness import CUCELL, child_env, is_gone, run_cli, wait_until
 from shell import servers_under
+from small_disk import mounting
 
 # One program serves most tests, so that it is compiled once.
 PROGRAM = r"""#include <stdio.h>
@@ -37,7 +38,11 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=["by itself", "served"])
+# All workers are in one session, and a session has one server.
+SERVED = pytest.param("served", marks=pytest.mark.xdist_group("served"))
+
+
+@pytest.fixture(scope="module", params=["by itself", SERVED])
 def settings(request, tmp_path_factory):
     tmpdir = tmp_path_factory.mktemp("tmp")
     yield {"CUCELL_STAY_WARM": request.param == "served", "TMPDIR": tmpdir}
@@ -251,3 +256,18 @@ def test_an_unknown_command_gets_advice(cli, word, advice):
     done = cli(word)
     assert done.returncode == 2
     assert advice in done.stderr
+
+
+def test_private_folder_goes_even_where_files_seem_to_be_on_another_device(tmp_path):
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
+    for name in ("lower", "merged"):
+        (tmp_path / name).mkdir()
+    layers = "lowerdir=lower,upperdir=upper/files,workdir=upper/work,xino=off"
+    script = f"""mkdir upper/files upper/work
+    mount -t overlay -o {layers} overlay merged || exit 77
+    TMPDIR=$PWD/merged "$0" run a.c && ls -A merged"""
+    argv = [*mounting(tmp_path / "upper", "size=200m"), "sh", "-c", script, CUCELL]
+    done = subprocess.run(argv, cwd=tmp_path, env=child_env(), capture_output=True, check=False)
+    if done.returncode == 77:
+        pytest.skip("needs to mount an overlay")
+    assert (done.returncode, done.stdout) == (0, b"")

@@ -67,6 +67,7 @@ def test_each_run_has_its_own_folder_variables_and_limits(shell, tmp_path):
     assert shell.run(f"umask 77; {run}") == (0, f"77 900 {level}\n")
     assert shell.run(f"ulimit -n 800; {run}") == (0, f"77 800 {level}\n")
     assert shell.run(f"nice -n 1 {run}") == (0, f"77 800 {min(level + 1, 19)}\n")
+    wait_until(lambda: len(shell.servers()) == 1)
 
 
 def test_input_is_typed_piped_or_substituted(shell):

@@ -18,7 +18,7 @@
 #include "cli/server.h"
 #include "engine/ahead.h"
 
-enum { READY_WITHIN_MS = 2000 };
+enum { ANSWER_WITHIN_MS = 2000 };
 
 /* A person's shell gives each command a process group, and puts it in the foreground. A script or a
  * grader expects nothing to outlast the command. */
@@ -41,16 +41,14 @@ static gboolean can_be_served(char *const *arguments, const char *code)
     return ahead_is_program(code) && !text_matches(line, "/dev/fd/|/proc/self/");
 }
 
-static void hash_identity(Hash *key, const char *path)
+static void hash_link(Hash *key, const char *path)
 {
-    struct stat status = {0};
-    stat(path, &status);
-    gint64 fields[] = {(gint64)status.st_dev, (gint64)status.st_ino};
-    hash_add(key, fields, sizeof fields);
+    g_autofree char *target = g_file_read_link(path, NULL);
+    hash_add_text(key, target);
 }
 
 /* Programs inherit all this from the server, so it serves only commands that have the same. */
-static Hash circumstances(const char *status)
+static HashText circumstances(const char *status)
 {
     Hash key = {0};
     g_auto(GStrv) rights = text_match_all(
@@ -58,15 +56,18 @@ static Hash circumstances(const char *status)
     hash_add_words(&key, rights);
     hash_add_file(&key, "/proc/self/limits");
     hash_add_file(&key, "/proc/self/cgroup");
-    for (char **path = WORDS("/", "/proc/self/exe", "/proc/self/ns/mnt", "/proc/self/ns/pid",
-                             "/proc/self/ns/user", "/proc/self/ns/ipc");
+    for (char **path =
+             WORDS("/proc/self/exe", "/proc/self/root", "/proc/self/ns/mnt", "/proc/self/ns/ipc");
          *path != NULL; path++)
-        hash_identity(&key, *path);
+        hash_link(&key, *path);
+    struct stat binary = {0};
+    stat("/proc/self/exe", &binary);
+    hash_add(&key, &binary.st_mtim, sizeof binary.st_mtim);
     for (char **name = WORDS("HOME", "TMPDIR"); *name != NULL; name++)
         hash_add_text(&key, env_get(environ, *name));
-    int numbers[] = {getsid(0), getpriority(PRIO_PROCESS, 0), personality(0xffffffff)};
+    int numbers[] = {getpriority(PRIO_PROCESS, 0), personality(0xffffffff)};
     hash_add(&key, numbers, sizeof numbers);
-    return key;
+    return hash_text(key);
 }
 
 static int stream_socket(void)
@@ -74,36 +75,52 @@ static int stream_socket(void)
     return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 }
 
-static void start_server(int listener)
+static void start_server(int listener, char *key)
 {
     g_autofree char *self = realpath("/proc/self/exe", NULL);
-    ProcessSpec spec = {WORDS(self, SERVER_COMMAND),          environ, NULL,
+    ProcessSpec spec = {WORDS(self, SERVER_COMMAND, key),     environ, NULL,
                         &(FdMapping){listener, STDIN_FILENO}, 1,       0};
     if (self != NULL)
         process_abandon(process_spawn(&spec, NULL));
 }
 
 /* The name is in the abstract namespace, so it goes with the server however that ends. */
-static int reach_server(Hash key)
+static int reach_server(char *key)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "cucell-%s",
-               hash_text(key).digits);
+    g_snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "cucell-%u-%d", geteuid(),
+               getsid(0));
     g_auto(Fd) listener = stream_socket();
     if (bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
         listen(listener, SOMAXCONN) == 0)
-        start_server(listener);
+        start_server(listener, key);
     g_auto(Fd) server = stream_socket();
     return connect(server, (struct sockaddr *)&address, sizeof address) == 0 ? g_steal_fd(&server)
                                                                              : -1;
 }
 
-static gboolean is_ready(int server)
+static Message await_message(int server)
 {
-    if (!cancel_wait_readable(NULL, server, READY_WITHIN_MS) || !peer_is_trusted(server))
-        return FALSE;
-    g_auto(Message) greeting = message_receive(server);
-    return greeting.kind == MESSAGE_READY;
+    return cancel_wait_readable(NULL, server, ANSWER_WITHIN_MS) && peer_is_trusted(server)
+               ? message_receive(server)
+               : (Message){MESSAGE_NONE, NULL};
+}
+
+/* A terminal has one server, so one from other circumstances must make way. */
+static int find_server(char *key)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        g_auto(Fd) server = reach_server(key);
+        g_auto(Message) greeting =
+            server >= 0 ? await_message(server) : (Message){MESSAGE_NONE, NULL};
+        if (greeting.kind != MESSAGE_READY)
+            break;
+        if (g_str_equal(g_variant_get_bytestring(greeting.body), key))
+            return g_steal_fd(&server);
+        shutdown(server, SHUT_WR);
+        cancel_wait_readable(NULL, server, ANSWER_WITHIN_MS);
+    }
+    return -1;
 }
 
 int client_connect(char *const *arguments, const char *code)
@@ -116,8 +133,8 @@ int client_connect(char *const *arguments, const char *code)
     g_autofree char *status = file_read_text("/proc/self/status", NULL);
     if (status == NULL || is_watched(status) || !can_be_served(arguments, code))
         return -1;
-    g_auto(Fd) server = reach_server(circumstances(status));
-    return server >= 0 && is_ready(server) ? g_steal_fd(&server) : -1;
+    HashText key = circumstances(status);
+    return find_server(key.digits);
 }
 
 void client_send_input(int server, const char *line)

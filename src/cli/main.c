@@ -108,8 +108,8 @@ int main(int argc, char **argv)
         g_print("cucell %s\n", CUCELL_VERSION);
         return 0;
     }
-    if (g_str_equal(argv[1], SERVER_COMMAND))
-        return server_main();
+    if (argc == 3 && g_str_equal(argv[1], SERVER_COMMAND))
+        return server_main(argv[2]);
     for (const Subcommand *command = commands; command < commands + G_N_ELEMENTS(commands);
          command++) {
         if (!g_str_equal(argv[1], command->name))

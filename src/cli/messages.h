@@ -7,7 +7,7 @@ typedef enum {
     MESSAGE_NONE, /* the other side has gone */
 
     /* From the server. */
-    MESSAGE_READY,
+    MESSAGE_READY, /* with the hash of its circumstances. With no order in answer, it ends. */
     MESSAGE_STDOUT,
     MESSAGE_STDERR,
     MESSAGE_DISPLAY,

@@ -20,6 +20,7 @@ enum { TICK_MS = 500 };
 typedef struct {
     Engine *engine;
     int listener;
+    const char *circumstances;
     gint64 idle_until;
 
     /* Of the command that is being served. */
@@ -111,6 +112,7 @@ static void take_order(Server *server)
                                   ? message_receive(server->client)
                                   : (Message){MESSAGE_NONE, NULL};
     if (message.kind != MESSAGE_ORDER) {
+        fd_clear(&server->listener);
         part_with_client(server);
         return;
     }
@@ -139,7 +141,8 @@ static void hear_client(Server *server)
 static void admit(Server *server)
 {
     g_auto(Fd) client = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (server->client < 0 && peer_is_trusted(client) && message_send(client, MESSAGE_READY, NULL))
+    if (server->client < 0 && peer_is_trusted(client) &&
+        message_send(client, MESSAGE_READY, g_variant_new_bytestring(server->circumstances)))
         server->client = g_steal_fd(&client);
 }
 
@@ -147,13 +150,15 @@ static gboolean is_wanted(const Server *server)
 {
     pid_t session = getsid(0);
     return server->client >= 0 ||
-           (g_get_monotonic_time() < server->idle_until && getsid(session) == session);
+           (server->listener >= 0 && g_get_monotonic_time() < server->idle_until &&
+            getsid(session) == session);
 }
 
-int server_main(void)
+int server_main(const char *circumstances)
 {
     (void)signal(SIGPIPE, SIG_IGN);
-    Server server = {engine_new(), fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), .client = -1};
+    Server server = {engine_new(), fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), circumstances,
+                     .client = -1};
     let_go_of_stdin();
     /* Commands see the credentials of whoever listened last. */
     listen(server.listener, SOMAXCONN);

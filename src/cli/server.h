@@ -5,4 +5,5 @@
 /* Not in the help, since only `cucell run` starts it. Its stdin is a listening socket. */
 #define SERVER_COMMAND "--serve-terminal"
 
-int server_main(void);
+/* It tells commands its `circumstances`, for them to compare with their own. */
+int server_main(const char *circumstances);
