@@ -262,6 +262,7 @@ def test_timeit_gives_each_kernels_time(notebook):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 @pytest.mark.xdist_group("counters")  # one ncu at a time can have them
 def test_profile_has_a_row_for_each_kernel(notebook):
     launch = "for (int i = 0; i < 2; i++) scale<<<4096, 256>>>(data, 1 << 20)"
@@ -279,6 +280,7 @@ def test_profile_has_a_row_for_each_kernel(notebook):
     ("arguments", "expected"),
     [("--csv", '"Metric Name"'), ("--metrics dram__bytes_read.sum", "dram__bytes_read.sum")],
 )
+@pytest.mark.alone
 @pytest.mark.xdist_group("counters")
 def test_profiler_arguments_show_their_output(kernel, arguments, expected):
     code = with_main(SCALE, "scale<<<1, 32>>>(data, 32)")
