@@ -310,13 +310,22 @@ def test_children_that_hold_the_streams(site):
     assert_runs(kernel)
 
 
+def thread_names(kernel):
+    """Each build leaves a "background" thread for a moment, so their number follows the pace."""
+    names = []
+    for thread in psutil.Process(kernel.pid).threads():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            names.append(psutil.Process(thread.id).name())
+    return names
+
+
 def usage(site, kernel):
     process = psutil.Process(kernel.pid)
     files = sum(len(folders) + len(names) for _, folders, names in os.walk(site.temporary))
     return {
         "memory": process.memory_info().rss,
         "descriptors": process.num_fds(),
-        "threads": process.num_threads(),
+        "threads": sum(name != "background" for name in thread_names(kernel)),
         "processes": len(process.children(recursive=True)),
         "files": files,
     }
@@ -352,3 +361,4 @@ def test_many_cells_use_no_more_than_a_few(site, count, record_property):
         )
         record_property(name, (early, late))
         assert late <= early + allowed, name
+    wait_until(lambda: "background" not in thread_names(kernel), 120)
