@@ -127,7 +127,7 @@ def test_input(extension):
 @pytest.mark.parametrize("what", ["wait", "ask"])
 def test_interrupt(extension, what):
     child = child_of(extension)
-    request = extension.send(cell(what), inputs=[])
+    request = extension.send(cell(what), inputs=[], stop_on_error=False)
     extension.wait_for(request, lambda seen: "started" in seen.stdout or seen.input_requests)
     extension.interrupt()
     result = extension.collect(request, timeout=20)
@@ -142,7 +142,7 @@ def test_interrupt(extension, what):
 
 
 def test_a_stuck_child_is_replaced_on_interrupt(extension):
-    request = extension.send(cell("wait"))
+    request = extension.send(cell("wait"), stop_on_error=False)
     extension.wait_for_output(request, "started")
     child_of(extension).suspend()
     extension.interrupt()
@@ -151,7 +151,7 @@ def test_a_stuck_child_is_replaced_on_interrupt(extension):
 
 
 def test_a_child_that_dies_in_a_cell_fails_only_that_cell(extension):
-    request = extension.send(cell("wait"))
+    request = extension.send(cell("wait"), stop_on_error=False)
     extension.wait_for_output(request, "started")
     child_of(extension).kill()
     result = extension.collect(request, timeout=20)
