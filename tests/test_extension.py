@@ -185,6 +185,20 @@ def test_reloading_keeps_the_child(extension):
 def test_unloading_removes_the_magics(extension):
     extension.run("%unload_ext cucell")
     assert "not found" in extension.run(cell()).stderr
+    owner = "print(get_ipython().compile.get_code_name.__self__ is get_ipython().compile)"
+    assert extension.run(owner).stdout == "True\n"
+
+
+def test_only_python_cells_are_hashed_whole_by_ipykernel(extension):
+    extension.run("""import sys, ipykernel.compiler as compiler
+hashed, murmur = [], compiler.murmur2_x86
+compiler.murmur2_x86 = lambda text, seed: hashed.append(text) or murmur(text, seed)""")
+    assert extension.run(cell()).stdout == "0\n"
+    assert extension.run("print(any('ANS' 'WER' in text for text in hashed))").stdout == "False\n"
+    # The debugger finds a Python cell by this name.
+    code = "print(sys._getframe().f_code.co_filename)"
+    expected = extension.run(f"print(compiler.get_file_name({code!r}))").stdout
+    assert extension.run(code).stdout == expected
 
 
 def test_the_working_directory_is_configurable(start):

@@ -124,6 +124,7 @@ class CellTransformer:
 
     def __init__(self, plugin: NVCCPlugin) -> None:
         self.plugin = plugin
+        self.name_any_cell = plugin.shell.compile.get_code_name
         self._call = ""
 
     def __call__(self, lines: list[str]) -> list[str]:
@@ -139,6 +140,11 @@ class CellTransformer:
     def replace_stand_in(self, lines: list[str]) -> list[str]:
         return [self._call] if lines == STAND_IN else lines
 
+    def name_cell(self, typed: str, python: str, number: int) -> Any:
+        """ipykernel names a cell by hashing it in Python, so ours are shortened first."""
+        text = str(hash(typed)) if python == self._call else typed
+        return self.name_any_cell(text, python, number)
+
     def _is_ours(self, name: str) -> bool:
         magic = self.plugin.shell.magics_manager.magics["cell"].get(name)
         return getattr(magic, "__self__", None) is self.plugin
@@ -152,6 +158,7 @@ def load_ipython_extension(shell: Shell) -> None:
     transformer = CellTransformer(plugin)
     shell.input_transformers_cleanup.insert(0, transformer)
     shell.input_transformers_post.insert(0, transformer.replace_stand_in)
+    shell.compile.get_code_name = transformer.name_cell
 
 
 def unload_ipython_extension(shell: Shell) -> None:
@@ -160,6 +167,7 @@ def unload_ipython_extension(shell: Shell) -> None:
     for transformer in [each for each in transformers if isinstance(each, CellTransformer)]:
         transformers.remove(transformer)
         shell.input_transformers_post.remove(transformer.replace_stand_in)
+        shell.compile.get_code_name = transformer.name_any_cell
         shell.configurables.remove(transformer.plugin)
         for table in shell.magics_manager.magics.values():
             for name, magic in list(table.items()):
