@@ -16,6 +16,14 @@ void fd_clear(int *fd)
     *fd = -1;
 }
 
+gboolean fd_write_all(int fd, const void *data, gsize size)
+{
+    for (gssize count = 0; size > 0; data = (const char *)data + count, size -= (gsize)count)
+        if ((count = TEMP_FAILURE_RETRY(write(fd, data, size))) <= 0)
+            return FALSE;
+    return TRUE;
+}
+
 char *file_read_text(const char *path, GError **error)
 {
     g_autofree char *bytes = NULL;

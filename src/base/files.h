@@ -7,6 +7,8 @@
 typedef int Fd;
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Fd, close, -1)
 void fd_clear(int *fd);
+/* Sets errno when it fails. */
+gboolean fd_write_all(int fd, const void *data, gsize size);
 
 /* The file's text, with any bad UTF-8 replaced. */
 char *file_read_text(const char *path, GError **error);

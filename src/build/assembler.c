@@ -84,10 +84,8 @@ gboolean assembler_finish(Assembler *assembler, Outcome *outcome)
 {
     const Folder *folder = assembler->folder;
     unlinkat(folder->fd, GROWING_MARK, 0);
-    Hash key = {0};
-    hash_add_words(&key, assembler->step.argv);
-    memo_key_add_files(&key, folder, WORDS(HOST_ASSEMBLY, EMBEDDED));
-    g_auto(Memo) memo = memo_open(assembler->job, assembler->step.stage, key, outcome);
+    g_auto(Memo) memo = memo_open_step(assembler->job, folder, &assembler->step,
+                                       WORDS(HOST_ASSEMBLY, EMBEDDED), outcome);
     /* An early run could write over the object from the cache. */
     return (assembler->thread == NULL && memo_restore(&memo, folder)) ||
            memo_finish(&memo, folder, WORDS(UNIT_OBJECT), complete(assembler, &memo.outcome));

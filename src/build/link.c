@@ -55,13 +55,12 @@ static void add_objects(GPtrArray *argv, const Linking *linking)
 static gboolean wrap_device_code(const Job *job, const Folder *folder, const Step *step,
                                  Outcome *outcome)
 {
-    Hash key = {0};
-    hash_add_words(&key, step->argv);
+    g_autoptr(GPtrArray) sources = words_new();
     g_auto(GStrv) names = folder_list(folder->path);
     for (char **name = names; *name != NULL; name++)
         if (g_str_has_suffix(*name, ".c"))
-            memo_key_add_files(&key, folder, WORDS(*name));
-    g_auto(Memo) memo = memo_open(job, step->stage, key, outcome);
+            words_add(sources, *name);
+    g_auto(Memo) memo = memo_open_step(job, folder, step, words_argv(sources), outcome);
     return memo_restore(&memo, folder) ||
            memo_finish(&memo, folder, WORDS((char *)step_file(step->argv, "-o")),
                        step_run(job, folder, step, &memo.outcome));

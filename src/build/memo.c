@@ -96,13 +96,19 @@ void memo_key_add_files(Hash *key, const Folder *folder, char *const *names)
     }
 }
 
-gboolean step_run_cached(const Job *job, const Folder *folder, const Step *step,
-                         char *const *inputs, char *const *outputs, Outcome *outcome)
+Memo memo_open_step(const Job *job, const Folder *folder, const Step *step, char *const *inputs,
+                    Outcome *caller)
 {
     Hash key = {0};
     hash_add_words(&key, step->argv);
     memo_key_add_files(&key, folder, inputs);
-    g_auto(Memo) memo = memo_open(job, step->stage, key, outcome);
+    return memo_open(job, step->stage, key, caller);
+}
+
+gboolean step_run_cached(const Job *job, const Folder *folder, const Step *step,
+                         char *const *inputs, char *const *outputs, Outcome *outcome)
+{
+    g_auto(Memo) memo = memo_open_step(job, folder, step, inputs, outcome);
     return memo_restore(&memo, folder) ||
            memo_finish(&memo, folder, outputs,
                        step_resume_before(job, folder, step, inputs, &memo.outcome));

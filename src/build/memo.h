@@ -20,6 +20,9 @@ typedef struct {
 } Memo;
 
 Memo memo_open(const Job *job, const char *subject, Hash key, Outcome *caller);
+/* Keyed by the step's command and its `inputs`, which are files in the folder. */
+Memo memo_open_step(const Job *job, const Folder *folder, const Step *step, char *const *inputs,
+                    Outcome *caller);
 /* Adds the memo's outcome to the caller's. */
 void memo_close(Memo *memo);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Memo, memo_close)
@@ -31,8 +34,7 @@ gboolean memo_finish(Memo *memo, const Folder *folder, char *const *outputs, gbo
 
 void memo_key_add_files(Hash *key, const Folder *folder, char *const *names);
 
-/* Runs the step only when the cache lacks its `outputs` for these `inputs`, which are files in the
- * folder. */
+/* Runs the step only when the cache lacks its `outputs` for these `inputs`. */
 gboolean step_run_cached(const Job *job, const Folder *folder, const Step *step,
                          char *const *inputs, char *const *outputs, Outcome *outcome);
 

@@ -4,17 +4,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/files.h"
+
 #define ENVELOPE "(uv)"
 
 /* Ctrl+Z cuts a call short, even one that waits for all. */
-static gboolean transfer(int socket, void *data, gsize size, gboolean is_sending)
+static gboolean receive_all(int socket, void *data, gsize size)
 {
-    for (gssize count = 0; size > 0; data = (char *)data + count, size -= (gsize)count) {
-        count = TEMP_FAILURE_RETRY(is_sending ? send(socket, data, size, MSG_NOSIGNAL)
-                                              : recv(socket, data, size, 0));
-        if (count <= 0)
+    for (gssize count = 0; size > 0; data = (char *)data + count, size -= (gsize)count)
+        if ((count = TEMP_FAILURE_RETRY(recv(socket, data, size, 0))) <= 0)
             return FALSE;
-    }
     return TRUE;
 }
 
@@ -26,15 +25,15 @@ gboolean message_send(int socket, MessageKind kind, GVariant *body)
     g_autofree gsize *frame = g_malloc(sizeof size + size);
     *frame = size;
     g_variant_store(envelope, frame + 1);
-    return transfer(socket, frame, sizeof size + size, TRUE);
+    return fd_write_all(socket, frame, sizeof size + size);
 }
 
 Message message_receive(int socket)
 {
     Message message = {MESSAGE_NONE, NULL};
     gsize size = 0;
-    g_autofree char *data = transfer(socket, &size, sizeof size, FALSE) ? g_malloc(size) : NULL;
-    if (data == NULL || !transfer(socket, data, size, FALSE))
+    g_autofree char *data = receive_all(socket, &size, sizeof size) ? g_malloc(size) : NULL;
+    if (data == NULL || !receive_all(socket, data, size))
         return message;
     g_autoptr(GBytes) bytes = g_bytes_new_take(g_steal_pointer(&data), size);
     g_autoptr(GVariant) envelope =

@@ -31,7 +31,7 @@ typedef struct {
     GVariant *body;
 } Message;
 
-/* Takes a floating `body`, which may be NULL. */
+/* Takes a floating `body`, which may be NULL. The caller must be ignoring SIGPIPE. */
 gboolean message_send(int socket, MessageKind kind, GVariant *body);
 Message message_receive(int socket);
 void message_clear(Message *message);

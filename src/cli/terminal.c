@@ -12,14 +12,6 @@
 
 enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
-static gboolean write_all(int fd, const char *bytes, gsize size)
-{
-    for (gssize written = 0; size > 0; bytes += written, size -= (gsize)written)
-        if ((written = TEMP_FAILURE_RETRY(write(fd, bytes, size))) <= 0)
-            return FALSE;
-    return TRUE;
-}
-
 /* Writing to the stand-in fails, as it would have on the closed descriptor. */
 void terminal_reserve_streams(void)
 {
@@ -34,7 +26,7 @@ void terminal_print(int fd, const char *text)
     g_autofree char *shown =
         isatty(fd) && g_getenv("NO_COLOR") == NULL ? g_strdup(text) : text_uncoloured(text);
     g_autofree char *line = g_strconcat(g_strchomp(shown), "\n", NULL);
-    write_all(fd, line, strlen(line));
+    fd_write_all(fd, line, strlen(line));
 }
 
 int terminal_fail(const GError *error)
@@ -59,7 +51,7 @@ static void show(Terminal *terminal, const Display *display)
     if (display->is_status) {
         g_autofree char *line = g_strconcat("\r\033[K", display->text, NULL);
         if (isatty(STDERR_FILENO))
-            write_all(STDERR_FILENO, line, strlen(line));
+            fd_write_all(STDERR_FILENO, line, strlen(line));
     } else if (!display->is_update) {
         terminal_print(STDERR_FILENO, display->text);
     } else if (g_hash_table_insert(terminal->replaceable, g_strdup(display->id),
@@ -87,8 +79,8 @@ static void receive(const Event *event, gpointer data)
         show(terminal, event->display);
     } else if (event->type == EVENT_INPUT_WANTED) {
         pass_line(terminal);
-    } else if (!write_all(event->type == EVENT_STDOUT ? STDOUT_FILENO : STDERR_FILENO, event->bytes,
-                          event->size) &&
+    } else if (!fd_write_all(event->type == EVENT_STDOUT ? STDOUT_FILENO : STDERR_FILENO,
+                             event->bytes, event->size) &&
                event->type == EVENT_STDOUT) {
         terminal->output_error = errno;
         cancel_request(terminal->cancel);

@@ -50,15 +50,12 @@ void output_file_append(OutputFile *file, const char *bytes, gsize size)
 {
     gsize wanted = MIN(size, (gsize)(file->limit - file->size));
     file->is_cut |= wanted < size;
-    while (file->fd >= 0 && wanted > 0) {
-        gssize written = TEMP_FAILURE_RETRY(write(file->fd, bytes, wanted));
-        if (written < 0) {
-            fail_errno(&file->error, "Cannot save it to %s", file->path);
-            output_file_remove(file);
-            return;
-        }
-        bytes += written;
-        wanted -= (gsize)written;
-        file->size += written;
+    if (file->fd < 0)
+        return;
+    if (fd_write_all(file->fd, bytes, wanted)) {
+        file->size += (gssize)wanted;
+        return;
     }
+    fail_errno(&file->error, "Cannot save it to %s", file->path);
+    output_file_remove(file);
 }
