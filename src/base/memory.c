@@ -13,27 +13,32 @@ static gint64 number_in(const char *folder, const char *file, const char *litera
     return match != NULL ? g_ascii_strtoll(match[1], NULL, 10) : otherwise;
 }
 
-static gint64 process_memory(int pid, const char *file, const char *literal, gint64 otherwise)
+/* -1 when /proc does not say. */
+static gint64 process_memory(int pid, const char *file, const char *literal)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
-    return 1024 * number_in(folder, file, literal, otherwise / 1024);
+    gint64 kibibytes = number_in(folder, file, literal, -1);
+    return kibibytes < 0 ? -1 : 1024 * kibibytes;
 }
 
 gint64 memory_resident(int pid)
 {
-    return process_memory(pid, "status", "^VmRSS:\\s*(\\d+)", 0);
+    gint64 resident = process_memory(pid, "status", "^VmRSS:\\s*(\\d+)");
+    return MAX(resident, 0);
 }
 
 /* gVisor does not say what is shared, so there everything counts. */
 gint64 memory_of_process(int pid)
 {
-    return process_memory(pid, "smaps_rollup", "^Pss:\\s*(\\d+)", memory_resident(pid));
+    gint64 share = process_memory(pid, "smaps_rollup", "^Pss:\\s*(\\d+)");
+    return share >= 0 ? share : memory_resident(pid);
 }
 
 gint64 memory_unshared(int pid)
 {
-    return process_memory(pid, "smaps_rollup", "^Private_Dirty:\\s*(\\d+)", memory_resident(pid)) +
-           process_memory(pid, "smaps_rollup", "^Private_Clean:\\s*(\\d+)", 0);
+    gint64 dirty = process_memory(pid, "smaps_rollup", "^Private_Dirty:\\s*(\\d+)");
+    gint64 clean = process_memory(pid, "smaps_rollup", "^Private_Clean:\\s*(\\d+)");
+    return dirty >= 0 && clean >= 0 ? dirty + clean : memory_resident(pid);
 }
 
 /* The page cache is charged to a cgroup too, but gives way, so only anonymous memory counts. */
