@@ -70,10 +70,12 @@ run-unit-tests: all $(UNIT_TESTS)
 		echo "$$test: $$(grep -c '^ok' $$test.log) ok"; grep '# SKIP' $$test.log || :; \
 	done
 
+# pytest's status is 5 when PYTEST_ARGS select none of the tests that need the GPU to themselves.
 test:
 	$(call prepare,test,test)
 	@$(MAKE) -s $(IN_PARALLEL) run-unit-tests
-	$(call pytest,$(BUILD)) -m 'not slow'
+	$(call pytest,$(BUILD)) -m alone -n 0 || [ $$? = 5 ]
+	$(call pytest,$(BUILD)) -m 'not slow and not alone'
 
 test-slow: WORKERS = 0
 test-slow: TEST_SECONDS = 3600
