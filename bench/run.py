@@ -135,11 +135,13 @@ def first_cell(bench: Bench) -> None:
 
 
 def run_all(bench: Bench) -> None:
-    with bench.sides(*COMMANDS) as sides:
-        times: Times = defaultdict(list)
-        save_header(sides)
-        compare(sides, [Editable(cells.text_of(name)).code() for name in cells.NAMES[:12]], times)
-        bench.show("Run All, 12 cells, empty cache", times, "one run")
+    times: Times = defaultdict(list)
+    for _ in bench.rounds:
+        with bench.sides(*COMMANDS) as sides:
+            save_header(sides)
+            notebook = [Editable(cells.text_of(name)).code() for name in cells.NAMES[:12]]
+            compare(sides, notebook, times)
+    bench.show("Run All, 12 cells, empty cache", times)
 
 
 CASES: dict[str, Callable[[Bench], None]] = {
