@@ -16,6 +16,7 @@
 #include "build/repairs.h"
 #include "build/snapshots.h"
 #include "cell/source.h"
+#include "toolchain/locate.h"
 
 struct Builder {
     char *scratch;
@@ -321,6 +322,14 @@ static gboolean repeat_last(Builder *builder, const BuildRequest *request, Build
     return TRUE;
 }
 
+static void mention_missing_runtime(Build *build)
+{
+    g_autofree char *cudart = locate_library("cudart", build->toolkit.library_dirs);
+    if (cudart == NULL)
+        words_add(build->notes,
+                  "This toolkit has no libcudart.so, so cucell cannot watch for CUDA errors.");
+}
+
 gboolean builder_build(Builder *builder, const BuildRequest *request, Build *build, GError **error)
 {
     if (!request->is_ahead && repeat_last(builder, request, build))
@@ -329,6 +338,8 @@ gboolean builder_build(Builder *builder, const BuildRequest *request, Build *bui
     if (!order_open(&order, builder, request, build, error))
         return FALSE;
     gboolean built = build_repairing(&order, error);
+    if (built)
+        mention_missing_runtime(build);
     schedule_upkeep(builder, request, order.job.workshop);
     return built;
 }

@@ -25,6 +25,7 @@ typedef struct {
 
 struct Dependencies {
     GHashTable *by_path;
+    GArray *visits; /* made by the first check, for those that follow */
     char *doubt;
 };
 
@@ -44,6 +45,7 @@ Dependencies *dependencies_new(void)
 void dependencies_free(Dependencies *dependencies)
 {
     g_hash_table_unref(dependencies->by_path);
+    g_clear_pointer(&dependencies->visits, g_array_unref);
     g_free(dependencies->doubt);
     g_free(dependencies);
 }
@@ -82,6 +84,7 @@ static void add(Dependencies *dependencies, const char *path, Evidence evidence,
     dependency->evidence = (guint8)evidence;
     memcpy(dependency->path, path, strlen(path) + 1);
     g_hash_table_insert(dependencies->by_path, dependency->path, dependency);
+    g_clear_pointer(&dependencies->visits, g_array_unref);
 }
 
 static Evidence evidence_for(const char *path, const struct stat *status)
@@ -264,15 +267,17 @@ static void make_round(gpointer data)
     fd_clear(&parent.fd);
 }
 
-const char *dependencies_find_change(const Dependencies *dependencies)
+const char *dependencies_find_change(Dependencies *dependencies)
 {
     enum { PATHS_PER_THREAD = 300, MAX_THREADS = 4, ROUNDS = 12 };
-    g_autoptr(GArray) visits = by_folder(dependencies);
+    if (g_once_init_enter(&dependencies->visits))
+        g_once_init_leave(&dependencies->visits, by_folder(dependencies));
+    const GArray *visits = dependencies->visits;
     if (visits->len == 0)
         return NULL;
     const Visit *all = &g_array_index(visits, Visit, 0);
-    guint threads =
-        MIN(visits->len / PATHS_PER_THREAD, MIN(g_get_num_processors() / 2, MAX_THREADS));
+    guint processors = g_get_num_processors();
+    guint threads = MIN(visits->len / PATHS_PER_THREAD, MIN(processors / 2, MAX_THREADS));
     gsize count = threads > 1 ? ROUNDS : 1;
     Round rounds[ROUNDS];
     for (gsize i = 0; i < count; i++)

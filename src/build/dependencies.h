@@ -23,7 +23,7 @@ void dependencies_merge(Dependencies *into, const Dependencies *from);
 /* Why the result must not be reused, such as a file that changed during the build, or NULL. */
 const char *dependencies_doubt(const Dependencies *dependencies);
 /* The first path that is no longer as it was, or NULL. */
-const char *dependencies_find_change(const Dependencies *dependencies);
+const char *dependencies_find_change(Dependencies *dependencies);
 
 /* The paths of the files that were found, borrowed. */
 GPtrArray *dependencies_files(const Dependencies *dependencies);

@@ -10,7 +10,6 @@
 #include "engine/machines.h"
 #include "report/diagnostics.h"
 #include "report/resources.h"
-#include "toolchain/locate.h"
 
 enum { TICK_MS = 100 };
 
@@ -57,18 +56,6 @@ static void build_watched(Work *work)
         fail(&work->error, ERROR_LIMIT,
              "The build was stopped after %g s, the limit set by CUCELL_COMPILE_TIMEOUT.", limit);
     }
-}
-
-static void show_notes(const Program *program)
-{
-    const Execution *execution = program->execution;
-    g_autofree char *notes = g_strjoinv("\n", words_argv(program->build.notes));
-    if (*notes != '\0')
-        emit_note(execution->sink, "%s", notes);
-    g_autofree char *cudart = locate_library("cudart", program->build.toolkit.library_dirs);
-    if (cudart == NULL)
-        emit_note(execution->sink,
-                  "This toolkit has no libcudart.so, so cucell cannot watch for CUDA errors.");
 }
 
 static void mention_left_out(const Program *program, GString *report)
@@ -131,7 +118,9 @@ static gboolean report_build(const Program *program, GError *failure, GError **e
         return fail_to_compile(program, &report, error);
     if (report.errors->len + report.others->len > 0)
         emit_note(program->execution->sink, "%s%s", report.errors->str, report.others->str);
-    show_notes(program);
+    g_autofree char *notes = g_strjoinv("\n", words_argv(program->build.notes));
+    if (*notes != '\0')
+        emit_note(program->execution->sink, "%s", notes);
     return TRUE;
 }
 
