@@ -14,12 +14,12 @@ HELPERS := $(BUILD)/lib/cucell
 KERNELSPEC := $(wildcard kernelspec/*)
 
 PROGRAM_SOURCES := $(filter-out src/helpers/% src/runtime/% src/shim/%,\
-	$(wildcard src/*/*.c kernel/*.c))
+	$(wildcard src/*/*.c src/*/*/*.c kernel/*.c))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 # These run inside or beside other programs: libc only, and never with sanitizers.
 bare_objects = $(patsubst %.c,$(BUILD)/bare/%.o,$(1))
 
-HELPER_PROGRAMS := cucell-janitor cucell-relay cucell-runner
+HELPER_PROGRAMS := cucell-janitor cucell-node-agent cucell-runner
 HELPER_CODE := $(HELPER_PROGRAMS) libcucell-shim.so libcucell-runtime.so
 HELPER_DATA := include/cucell/display.h $(KERNELSPEC)
 
@@ -49,13 +49,14 @@ $(BUILD)/bin/cucell: $(call objects,$(PROGRAM_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(PACKAGE_LIBS) -o $@
 
-$(HELPERS)/cucell-janitor: $(call bare_objects,src/base/sweep.c)
-$(HELPERS)/cucell-runner: $(call bare_objects,src/helpers/driver.c src/base/packet.c)
-$(HELPERS)/cucell-relay: $(call bare_objects,src/base/packet.c src/base/procfs.c)
-$(HELPERS)/libcucell-shim.so: $(call bare_objects,$(wildcard src/shim/*.c) src/base/packet.c)
+$(HELPERS)/cucell-janitor: $(call bare_objects,src/helpers/janitor.c src/sys/sweep.c)
+$(HELPERS)/cucell-runner: $(call bare_objects,src/helpers/runner.c src/helpers/driver.c src/sys/packet.c)
+$(HELPERS)/cucell-node-agent: $(call bare_objects,src/helpers/node_agent.c src/sys/packet.c \
+	src/sys/procfs.c)
+$(HELPERS)/libcucell-shim.so: $(call bare_objects,$(wildcard src/shim/*.c) src/sys/packet.c)
 $(HELPERS)/libcucell-runtime.so: $(call bare_objects,$(wildcard src/runtime/*.c))
 
-$(addprefix $(HELPERS)/,$(HELPER_PROGRAMS)): $(HELPERS)/cucell-%: $(BUILD)/bare/src/helpers/%.o
+$(addprefix $(HELPERS)/,$(HELPER_PROGRAMS)):
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $^ -o $@
 

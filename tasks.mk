@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 300
 FUZZ_ONLY ?= %
 
 .PHONY: wheel lab bench test test-slow test-sanitized test-cuda12 test-colab fuzz lint \
-	run-unit-tests run-fuzzers run-properties lint-format lint-tidy lint-python
+	run-unit-tests run-fuzzers run-properties lint-format lint-includes lint-tidy lint-python
 
 MAKEFLAGS += --no-print-directory
 IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -149,10 +149,13 @@ C_FILES = $(shell find $(wildcard bench include kernel packaging src tests) -nam
 
 lint:
 	@$(NEED) build lint python
-	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync lint-format lint-python lint-tidy
+	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync lint-format lint-includes lint-python lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-includes:
+	@python3 packaging/check_includes.py
 
 lint-tidy:
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} \

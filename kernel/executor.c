@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "kernel/relay.h"
+#include "kernel/publisher.h"
 
 /* A cell can fail before the rest of a "Run All" has arrived. So a failure that aborts the queue
  * is answered only once no request has come for this long. */
@@ -15,58 +15,58 @@ typedef struct {
     Channel channel;
     Message *message;
     Request request;
-    Relay *relay;
+    Publisher *publisher;
     GError *error;
-} Job;
+} QueuedCell;
 
 struct Executor {
     Engine *engine;
     Channels *channels;
     History *history;
     GThreadPool *worker;
-    Job *running;
+    QueuedCell *running;
     GQueue queued;
     int execution_count;
     gint64 last_arrival;
     gboolean is_closing;
 };
 
-static void job_free(Job *job)
+static void queued_cell_free(QueuedCell *cell)
 {
-    g_strfreev((GStrv)job->request.env);
-    g_clear_pointer(&job->request.cancel, cancel_free);
-    g_clear_error(&job->error);
-    message_unref(job->message);
-    g_free(job);
+    g_strfreev((GStrv)cell->request.env);
+    g_clear_pointer(&cell->request.cancel, cancel_free);
+    g_clear_error(&cell->error);
+    message_unref(cell->message);
+    g_free(cell);
 }
 
-static gboolean job_option(const Job *job, const char *name, gboolean fallback)
+static gboolean queued_cell_option(const QueuedCell *cell, const char *name, gboolean fallback)
 {
-    return member_switch(job->message->content, name, fallback);
+    return member_switch(cell->message->content, name, fallback);
 }
 
-static const char *job_code(const Job *job)
+static const char *queued_cell_code(const QueuedCell *cell)
 {
-    return member_text(job->message->content, "code", "");
+    return member_text(cell->message->content, "code", "");
 }
 
-/* Steals `reply`, and frees the job. */
-static void answer(Job *job, json_t *reply)
+/* Steals `reply`, and frees the cell. */
+static void answer(QueuedCell *cell, json_t *reply)
 {
-    Executor *executor = job->executor;
+    Executor *executor = cell->executor;
     json_object_set_new(reply, "execution_count", json_integer(executor->execution_count));
-    channels_reply(executor->channels, job->channel, job->message, reply);
-    channels_publish_status(executor->channels, job->message, "idle");
-    job_free(job);
+    channels_reply(executor->channels, cell->channel, cell->message, reply);
+    channels_publish_status(executor->channels, cell->message, "idle");
+    queued_cell_free(cell);
 }
 
 static void abort_queued(Executor *executor)
 {
     if (!g_queue_is_empty(&executor->queued))
         engine_forget_expected(executor->engine);
-    for (Job *job = NULL; (job = g_queue_pop_head(&executor->queued)) != NULL;) {
-        channels_publish_status(executor->channels, job->message, "busy");
-        answer(job, json_pack("{ss}", "status", "aborted"));
+    for (QueuedCell *cell = NULL; (cell = g_queue_pop_head(&executor->queued)) != NULL;) {
+        channels_publish_status(executor->channels, cell->message, "busy");
+        answer(cell, json_pack("{ss}", "status", "aborted"));
     }
 }
 
@@ -85,15 +85,15 @@ static GStrv environment_from(json_t *variables)
     return words_finish(env);
 }
 
-static Request make_request(const Job *job)
+static Request make_request(const QueuedCell *cell)
 {
-    const json_t *place = json_object_get(job->message->metadata, "cucell");
-    gint64 count = member_number(place, "execution_count", job->executor->execution_count);
-    return (Request){.code = job_code(job),
+    const json_t *place = json_object_get(cell->message->metadata, "cucell");
+    gint64 count = member_number(place, "execution_count", cell->executor->execution_count);
+    return (Request){.code = queued_cell_code(cell),
                      .execution_count = (int)CLAMP(count, 0, G_MAXINT),
                      .cwd = member_text(place, "cwd", NULL),
                      .env = environment_from(json_object_get(place, "env")),
-                     .allow_input = job_option(job, "allow_stdin", FALSE),
+                     .allow_input = queued_cell_option(cell, "allow_stdin", FALSE),
                      .limit_output = TRUE,
                      .cancel = cancel_new(NULL)};
 }
@@ -109,57 +109,57 @@ static gboolean check_code(const Message *message, GError **error)
            fail(error, ERROR_USAGE, "The cell holds a NUL character, which C++ source cannot.");
 }
 
-static void announce(const Job *job)
+static void announce(const QueuedCell *cell)
 {
-    Executor *executor = job->executor;
-    channels_publish_status(executor->channels, job->message, "busy");
-    if (job_option(job, "silent", FALSE))
+    Executor *executor = cell->executor;
+    channels_publish_status(executor->channels, cell->message, "busy");
+    if (queued_cell_option(cell, "silent", FALSE))
         return;
-    if (job_option(job, "store_history", TRUE))
-        history_add(executor->history, ++executor->execution_count, job_code(job));
-    channels_publish(
-        executor->channels, "execute_input", job->message,
-        json_pack("{ss si}", "code", job_code(job), "execution_count", executor->execution_count));
+    if (queued_cell_option(cell, "store_history", TRUE))
+        history_add(executor->history, ++executor->execution_count, queued_cell_code(cell));
+    channels_publish(executor->channels, "execute_input", cell->message,
+                     json_pack("{ss si}", "code", queued_cell_code(cell), "execution_count",
+                               executor->execution_count));
 }
 
 static void start_next(Executor *executor)
 {
-    Job *job = executor->running = g_queue_pop_head(&executor->queued);
-    if (job == NULL)
+    QueuedCell *cell = executor->running = g_queue_pop_head(&executor->queued);
+    if (cell == NULL)
         return;
-    announce(job);
-    job->request = make_request(job);
-    job->relay = relay_new(executor->channels, job->message, job->request.cancel);
-    check_code(job->message, &job->error);
-    g_thread_pool_push(executor->worker, job, NULL);
+    announce(cell);
+    cell->request = make_request(cell);
+    cell->publisher = publisher_new(executor->channels, cell->message, cell->request.cancel);
+    check_code(cell->message, &cell->error);
+    g_thread_pool_push(executor->worker, cell, NULL);
 }
 
-static json_t *report_outcome(const Job *job)
+static json_t *report_outcome(const QueuedCell *cell)
 {
-    if (job->error == NULL)
+    if (cell->error == NULL)
         return json_pack("{ss s[] s{}}", "status", "ok", "payload", "user_expressions");
-    json_t *reply = error_content(job->error);
-    if (!job_option(job, "silent", FALSE)) {
+    json_t *reply = error_content(cell->error);
+    if (!queued_cell_option(cell, "silent", FALSE)) {
         json_t *output = json_copy(reply);
         json_object_del(output, "status");
-        channels_publish(job->executor->channels, "error", job->message, output);
+        channels_publish(cell->executor->channels, "error", cell->message, output);
     }
     return reply;
 }
 
 static gboolean on_finished(gpointer data)
 {
-    Job *job = data;
-    Executor *executor = job->executor;
-    g_clear_pointer(&job->relay, relay_finish);
-    gboolean stops_queue = job->error != NULL && job_option(job, "stop_on_error", TRUE) &&
-                           !job_option(job, "silent", FALSE);
+    QueuedCell *cell = data;
+    Executor *executor = cell->executor;
+    g_clear_pointer(&cell->publisher, publisher_finish);
+    gboolean stops_queue = cell->error != NULL && queued_cell_option(cell, "stop_on_error", TRUE) &&
+                           !queued_cell_option(cell, "silent", FALSE);
     gint64 quiet_ms = (g_get_monotonic_time() - executor->last_arrival) / 1000;
     if (stops_queue && quiet_ms < QUIET_MS && !executor->is_closing) {
-        g_timeout_add((guint)(QUIET_MS - quiet_ms), on_finished, job);
+        g_timeout_add((guint)(QUIET_MS - quiet_ms), on_finished, cell);
         return G_SOURCE_REMOVE;
     }
-    answer(job, report_outcome(job));
+    answer(cell, report_outcome(cell));
     if (stops_queue || executor->is_closing)
         abort_queued(executor);
     start_next(executor);
@@ -168,10 +168,10 @@ static gboolean on_finished(gpointer data)
 
 static void work(gpointer task, gpointer engine)
 {
-    Job *job = task;
-    if (job->error == NULL)
-        engine_execute(engine, &job->request, relay_sink(job->relay), &job->error);
-    g_idle_add_full(G_PRIORITY_DEFAULT, on_finished, job, NULL);
+    QueuedCell *cell = task;
+    if (cell->error == NULL)
+        engine_execute(engine, &cell->request, publisher_sink(cell->publisher), &cell->error);
+    g_idle_add_full(G_PRIORITY_DEFAULT, on_finished, cell, NULL);
 }
 
 Executor *executor_new(Engine *engine, Channels *channels, History *history)
@@ -196,14 +196,14 @@ void executor_free(Executor *executor)
 
 void executor_submit(Executor *executor, Channel channel, Message *request)
 {
-    Job *job = g_new(Job, 1);
-    *job = (Job){.executor = executor, .channel = channel, .message = message_ref(request)};
-    g_queue_push_tail(&executor->queued, job);
+    QueuedCell *cell = g_new(QueuedCell, 1);
+    *cell = (QueuedCell){.executor = executor, .channel = channel, .message = message_ref(request)};
+    g_queue_push_tail(&executor->queued, cell);
     executor->last_arrival = g_get_monotonic_time();
     if (executor->running == NULL)
         start_next(executor);
     else
-        engine_expect(executor->engine, job_code(job));
+        engine_expect(executor->engine, queued_cell_code(cell));
 }
 
 void executor_interrupt(Executor *executor)
@@ -214,8 +214,8 @@ void executor_interrupt(Executor *executor)
 
 void executor_receive_input(Executor *executor, const Message *reply)
 {
-    const Job *job = executor->running;
-    if (job == NULL || job->relay == NULL || !relay_accept_input(job->relay))
+    const QueuedCell *cell = executor->running;
+    if (cell == NULL || cell->publisher == NULL || !publisher_accept_input(cell->publisher))
         return;
     const char *line = member_text(reply->content, "value", NULL);
     engine_send_input(executor->engine, g_strcmp0(line, "\x04") == 0 ? NULL : line);

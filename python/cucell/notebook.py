@@ -9,7 +9,7 @@ from enum import Enum
 
 from .child import Child, Json
 from .errors import failure
-from .relay import Relay
+from .exchange import Exchange
 
 
 class Notebook:
@@ -52,7 +52,7 @@ class Notebook:
     def _exchange(self, content: Json, metadata: Json) -> Json:
         with self._lock:
             try:
-                return Relay(self.start()).run(content, metadata)
+                return Exchange(self.start()).run(content, metadata)
             except BaseException:
                 self.stop()  # it may still be running the cell, which nobody now listens to
                 raise

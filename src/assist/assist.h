@@ -3,13 +3,9 @@
 
 #include <glib.h>
 
-typedef struct Assistant Assistant;
+#include "assist/context.h"
 
-typedef struct {
-    const char *cwd;
-    const char *toolkit_include; /* the folder of cuda_runtime.h, or NULL */
-    const char *groups_folder;   /* one subfolder for each group; may not exist */
-} AssistContext;
+typedef struct Assistant Assistant;
 
 Assistant *assistant_new(void);
 void assistant_free(Assistant *assistant);

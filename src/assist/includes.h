@@ -1,7 +1,7 @@
 /* Where headers and other files are. */
 #pragma once
 
-#include "assist/assist.h"
+#include "assist/context.h"
 #include "assist/index.h"
 
 enum { MAX_MATCHES = 1000 };

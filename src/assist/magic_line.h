@@ -1,7 +1,9 @@
 /* Help on a line that starts with % or !. `line` starts at that sign. */
 #pragma once
 
-#include "assist/assist.h"
+#include <glib.h>
+
+#include "assist/context.h"
 
 /* `line` ends at the cursor. Returns how many of its last bytes the matches replace. */
 gsize magic_line_complete(const AssistContext *context, const char *line, GPtrArray *matches);

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/sweep.h"
 #include "base/text.h"
+#include "sys/sweep.h"
 
 void fd_clear(int *fd)
 {

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/sweep.h"
+#include "sys/sweep.h"
 
 gboolean folder_guards_entries(const char *path)
 {

@@ -10,13 +10,13 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
-#include "base/packet.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cell/settings.h"
 #include "cli/messages.h"
 #include "cli/server.h"
 #include "engine/ahead.h"
+#include "sys/packet.h"
 
 enum { ANSWER_WITHIN_MS = 2000 };
 

@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/sweep.h"
 #include "base/text.h"
+#include "sys/sweep.h"
 
 #define DEFAULT_NAME "cucell"
 #define SPEC_FILE "kernel.json"

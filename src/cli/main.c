@@ -1,17 +1,17 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "base/descriptors.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "build/cache.h"
 #include "cell/source.h"
 #include "cli/install.h"
 #include "cli/run.h"
 #include "cli/server.h"
 #include "cli/terminal.h"
+#include "compile/cache/cache.h"
 #include "engine/doctor.h"
 #include "kernel/kernel.h"
+#include "sys/descriptors.h"
 
 static int G_GNUC_PRINTF(1, 2) usage_error(const char *format, ...)
 {

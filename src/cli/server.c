@@ -8,12 +8,12 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/packet.h"
 #include "base/text.h"
 #include "cell/flags.h"
 #include "cell/settings.h"
 #include "cli/messages.h"
 #include "cucell/engine.h"
+#include "sys/packet.h"
 
 enum { TICK_MS = 500 };
 

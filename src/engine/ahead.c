@@ -1,7 +1,7 @@
 #include "engine/ahead.h"
 
 #include "base/text.h"
-#include "engine/program.h"
+#include "engine/program/program.h"
 
 static const Command *program_command(const GPtrArray *commands)
 {

@@ -1,7 +1,7 @@
 /* Builds that nobody has asked for yet. They show nothing, and only fill the cache. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/state/state.h"
 
 /* Whether the cell only builds and runs a program. */
 gboolean ahead_is_program(const char *code);

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "build/cache.h"
-#include "engine/compile.h"
-#include "engine/machines.h"
-#include "engine/tools.h"
+#include "compile/cache/cache.h"
+#include "engine/program/compile.h"
+#include "engine/program/machines.h"
+#include "engine/program/run_modes.h"
 #include "toolchain/locate.h"
 
 static void G_GNUC_PRINTF(3, 4) add_row(GString *report, const char *label, const char *format, ...)

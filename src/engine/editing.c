@@ -1,7 +1,7 @@
 /* What an editor asks while a cell is being typed. */
 #include "base/text.h"
 #include "cell/lexer.h"
-#include "engine/state.h"
+#include "engine/state/state.h"
 
 static Completeness check_cuda(const char *body, gboolean ends_in_blank_line)
 {

@@ -1,14 +1,14 @@
 /* The engine's life, and the way of a cell into it. */
-#include "engine/dispatch.h"
-#include "engine/keeper.h"
-#include "engine/limiter.h"
+#include "engine/magics/dispatch.h"
+#include "engine/output/limiter.h"
+#include "engine/prefetch.h"
 #include "toolchain/gpus.h"
 
 Engine *engine_new(void)
 {
     Engine *engine = g_new0(Engine, 1);
     engine->groups = groups_new();
-    engine->runners = runners_new();
+    engine->spare_runner = spare_runner_new();
     engine->input = input_new();
     engine->assistant = assistant_new();
     engine->shared_scratches =
@@ -22,9 +22,9 @@ Engine *engine_new(void)
 
 void engine_free(Engine *engine)
 {
-    g_clear_pointer(&engine->keeper, keeper_free);
+    g_clear_pointer(&engine->prefetch, prefetch_free);
     g_clear_pointer(&engine->builder, builder_free);
-    runners_free(engine->runners);
+    spare_runner_free(engine->spare_runner);
     g_clear_pointer(&engine->scratch, scratch_free);
     g_hash_table_unref(engine->shared_scratches);
     groups_free(engine->groups);
@@ -42,13 +42,13 @@ void engine_free(Engine *engine)
 
 void engine_stay_warm(Engine *engine)
 {
-    engine->keeper = keeper_new(engine);
-    keeper_start(engine->keeper);
+    engine->prefetch = prefetch_new(engine);
+    prefetch_start(engine->prefetch);
 }
 
 void engine_prepare(Engine *engine)
 {
-    keeper_prepare(engine->keeper);
+    prefetch_prepare(engine->prefetch);
 }
 
 static gboolean execute_limited(Engine *engine, const Request *request, EventSink sink,
@@ -66,12 +66,12 @@ static gboolean execute_limited(Engine *engine, const Request *request, EventSin
 
 gboolean engine_execute(Engine *engine, const Request *request, EventSink sink, GError **error)
 {
-    if (engine->keeper != NULL)
-        keeper_begin_cell(engine->keeper, request->code);
+    if (engine->prefetch != NULL)
+        prefetch_begin_cell(engine->prefetch, request->code);
     gboolean succeeded = request->limit_output ? execute_limited(engine, request, sink, error)
                                                : dispatch_cell(engine, request, sink, error);
-    if (engine->keeper != NULL)
-        keeper_end_cell(engine->keeper, request);
+    if (engine->prefetch != NULL)
+        prefetch_end_cell(engine->prefetch, request);
     return succeeded;
 }
 
@@ -82,12 +82,12 @@ void engine_send_input(Engine *engine, const char *line)
 
 void engine_expect(Engine *engine, const char *code)
 {
-    if (engine->keeper != NULL)
-        keeper_expect(engine->keeper, code);
+    if (engine->prefetch != NULL)
+        prefetch_expect(engine->prefetch, code);
 }
 
 void engine_forget_expected(Engine *engine)
 {
-    if (engine->keeper != NULL)
-        keeper_forget_expected(engine->keeper);
+    if (engine->prefetch != NULL)
+        prefetch_forget_expected(engine->prefetch);
 }

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "helpers/gpu_report.h"
+#include "wire/gpu_report.h"
 
 /* The CUdevice_attribute for each value. */
 static const int attributes[GPU_ATTRIBUTE_COUNT] = {

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/sweep.h"
+#include "sys/sweep.h"
 
 static void clear_up(const char *folder)
 {

@@ -1,5 +1,4 @@
-#include "helpers/runner.h"
-
+/* cucell-runner: a process that waits with a GPU context, then loads one program and runs it. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,9 +11,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/descriptors.h"
-#include "base/packet.h"
 #include "helpers/driver.h"
+#include "sys/descriptors.h"
+#include "sys/packet.h"
+#include "wire/runner.h"
 
 enum { CHECK_MEMORY_MS = 2000, HIDDEN_FD = 200, CANNOT_LOAD = 127 };
 

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "run/frame_reader.h"
+#include "wire/frame_reader.h"
 
 typedef struct {
     FrameReader reader;

@@ -10,12 +10,12 @@
 #include "base/emit.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/packet.h"
-#include "base/procfs.h"
 #include "base/status.h"
-#include "base/sweep.h"
 #include "run/deframer.h"
-#include "run/relays.h"
+#include "run/remote/ranks.h"
+#include "sys/packet.h"
+#include "sys/procfs.h"
+#include "sys/sweep.h"
 
 #define MS G_TIME_SPAN_MILLISECOND
 
@@ -38,7 +38,7 @@ typedef struct {
     char *owner;
     int out, err, in, exit_socket;
     Deframer deframer;
-    Relays relays;
+    Ranks ranks;
     GString *unsent_input;
     gboolean has_asked, input_is_ended;
     StatusLine status;
@@ -69,7 +69,7 @@ static void pass_frame(FrameType type, const char *payload, gsize size, gpointer
 
 static void take_filed_frame(Run *run, const char *name, gsize size)
 {
-    g_autoptr(GBytes) frame = relays_take_file(run->spec->job_folder, name, size);
+    g_autoptr(GBytes) frame = ranks_take_file(run->spec->job_folder, name, size);
     FrameReader reader = run->deframer.reader;
     reader.on_frame = pass_frame;
     if (frame != NULL)
@@ -79,7 +79,7 @@ static void take_filed_frame(Run *run, const char *name, gsize size)
                   run->spec->job_folder);
 }
 
-static void take_relayed_frame(FrameType type, const char *payload, gsize size, gpointer data)
+static void take_agent_frame(FrameType type, const char *payload, gsize size, gpointer data)
 {
     Run *run = data;
     if (run->started == 0) {
@@ -88,9 +88,9 @@ static void take_relayed_frame(FrameType type, const char *payload, gsize size, 
     }
     if (type == FRAME_INPUT_WANTED)
         ask_for_input(run);
-    else if ((guint32)type == RELAY_FILE)
+    else if ((guint32)type == AGENT_FILE)
         take_filed_frame(run, payload, size);
-    else if (!relays_take_frame(&run->relays, type, payload, size))
+    else if (!ranks_take_frame(&run->ranks, type, payload, size))
         pass_frame(type, payload, size, run);
 }
 
@@ -171,7 +171,7 @@ static void check_on(Run *run, gint64 now)
         status_line_update(&run->status, "Waiting for the launcher to start the job");
     } else if (spec->timeout > 0 && (double)(now - run->started) > spec->timeout * G_USEC_PER_SEC) {
         stop(run, RUN_TIMED_OUT);
-    } else if (run->relays.is_over_memory ||
+    } else if (run->ranks.is_over_memory ||
                (is_local && spec->memory_limit > 0 && group_memory(group) > spec->memory_limit)) {
         stop(run, RUN_OVER_MEMORY);
     } else if (is_local && run->in >= 0 && !run->has_asked && group_awaits_pipe(group, run->in)) {
@@ -202,7 +202,7 @@ static gboolean is_over(const Run *run)
 {
     gint64 now = g_get_monotonic_time();
     gboolean is_silent = run->out < 0 && run->err < 0;
-    /* A relay may outlast its launcher, while it ends the program's children. */
+    /* A node agent may outlast its launcher, while it ends the program's children. */
     if (run->stopped != 0 && run->spec->job_folder != NULL)
         return run->ended != 0 ? is_silent || now > run->ended + KILL_AFTER_MS * MS
                                : now > run->stopped + KILL_LAUNCHER_AFTER_MS * MS;
@@ -292,8 +292,9 @@ static gboolean launch(Run *run, GError **error)
     run->last_check = g_get_monotonic_time();
     run->started = spec->job_folder != NULL ? 0 : run->last_check;
     if (spec->loadable != NULL) {
-        run->process = runners_start(spec->runners, &spec->place, spec->loadable, spec->argv,
-                                     (int[]){in, out, err}, &run->exit_socket, error);
+        run->process =
+            spare_runner_start(spec->spare_runner, &spec->place, spec->loadable, spec->argv,
+                               (int[]){in, out, err}, &run->exit_socket, error);
         return run->process != NULL;
     }
     run->owner = g_strdup_printf("%s/run-%d/", spec->scratch, g_atomic_int_add(&run_count, 1));
@@ -307,38 +308,38 @@ static gboolean launch(Run *run, GError **error)
 
 /* A launcher's exit code cannot tell a signal from a code, nor its own failure from the program's.
  */
-static void conclude_job(const Relays *relays, RunResult *result)
+static void conclude_job(const Ranks *ranks, RunResult *result)
 {
-    if (relays->first_failure.code != 0)
-        result->status = relays->first_failure;
+    if (ranks->first_failure.code != 0)
+        result->status = ranks->first_failure;
     if (result->ending == RUN_ENDED)
-        result->ending = relays->is_over_memory     ? RUN_OVER_MEMORY
-                         : relays->started == 0     ? RUN_NOT_STARTED
-                         : relays_were_lost(relays) ? RUN_LOST
-                                                    : RUN_ENDED;
+        result->ending = ranks->is_over_memory    ? RUN_OVER_MEMORY
+                         : ranks->started == 0    ? RUN_NOT_STARTED
+                         : ranks_were_lost(ranks) ? RUN_LOST
+                                                  : RUN_ENDED;
 }
 
 static void follow(Run *run)
 {
     while (!is_over(run))
         wait_once(run);
-    runners_retire(run->spec->runners, run->process);
+    spare_runner_retire(run->spec->spare_runner, run->process);
     if (run->stopped != 0 && run->owner != NULL)
         sweep_processes(run->owner);
     drain(run);
     deframer_finish(&run->deframer);
     status_line_hide(&run->status);
-    gint64 ended = run->relays.last_end != 0 ? run->relays.last_end : run->ended;
+    gint64 ended = run->ranks.last_end != 0 ? run->ranks.last_end : run->ended;
     if (run->started != 0 && ended > run->started)
         run->result->seconds = (double)(ended - run->started) / G_USEC_PER_SEC;
     if (run->spec->job_folder != NULL)
-        conclude_job(&run->relays, run->result);
+        conclude_job(&run->ranks, run->result);
 }
 
 gboolean run_to_end(const RunSpec *spec, RunResult *result, GError **error)
 {
     *result = (RunResult){.ending = RUN_ENDED};
-    runners_await_retired(spec->runners, spec->cancel);
+    spare_runner_await_retired(spec->spare_runner, spec->cancel);
     if (!cancel_check(spec->cancel, error))
         return FALSE;
     Run run = {spec,
@@ -351,7 +352,7 @@ gboolean run_to_end(const RunSpec *spec, RunResult *result, GError **error)
                .status = status_line(spec->sink)};
     run.deframer.reader =
         (FrameReader){.on_output = pass_stdout,
-                      .on_frame = spec->job_folder != NULL ? take_relayed_frame : pass_frame,
+                      .on_frame = spec->job_folder != NULL ? take_agent_frame : pass_frame,
                       .data = &run};
     if (spec->marker != NULL)
         memcpy(run.deframer.reader.marker, spec->marker, FRAME_MARKER_SIZE);

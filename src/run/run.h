@@ -3,14 +3,14 @@
 
 #include "cucell/events.h"
 #include "run/input.h"
-#include "run/runner.h"
-#include "runtime/frames.h"
+#include "run/spare_runner.h"
+#include "wire/frames.h"
 
 typedef struct {
     char *const *argv;
     const char *loadable; /* when set, this runs in a runner, and argv is only its arguments */
     RunnerKind place;
-    Runners *runners;
+    SpareRunner *spare_runner;
     const char *scratch;
 
     int stdin_fd; /* -1 for none */
@@ -19,7 +19,8 @@ typedef struct {
     const char *marker; /* NULL when the output holds no frames */
     void (*on_frame)(FrameType type, const char *payload, gsize size, gpointer data);
     gpointer frame_data;
-    const char *job_folder; /* set when it runs at the far end of a launcher, below cucell-relay */
+    const char
+        *job_folder; /* set when it runs at the far end of a launcher, below cucell-node-agent */
 
     double timeout;      /* 0 for none */
     gint64 memory_limit; /* 0 for none */

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/activity_wire.h"
 #include "runtime/cupti_records.h"
 #include "runtime/frames.h"
+#include "wire/activity.h"
 
 enum { BUFFER_SIZE = 1 << 20, BATCH_SIZE = 1 << 16, NAME_MAX_SIZE = 1 << 14 };
 

@@ -1,3 +1,5 @@
+#include "runtime/frames.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "runtime/cuda.h"
-#include "runtime/cuda_errors.h"
 #include "runtime/runtime.h"
+#include "wire/cuda_errors.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

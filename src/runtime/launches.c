@@ -22,7 +22,7 @@ typedef struct {
     const void *function, *handle;
     const char *mangled;
     int load_error;
-} Kernel;
+} RegisteredKernel;
 
 typedef struct {
     uint32_t grid[3], block[3];
@@ -41,40 +41,40 @@ typedef struct {
     uint64_t number; /* of its latest launch, or 0 once that is known to have ended */
     Configuration configuration;
     Word arguments[MAX_PARAMETERS];
-} Place;
+} LaunchSite;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Kernel kernels[MAX_KERNELS];
+static RegisteredKernel kernels[MAX_KERNELS];
 static size_t kernel_count;
-static Place places[MAX_PLACES];
+static LaunchSite places[MAX_PLACES];
 static size_t place_count;
 static _Atomic uint64_t latest;
 
 static _Thread_local const void *configured_site;
-static _Thread_local const Kernel *unloaded_kernel;
+static _Thread_local const RegisteredKernel *unloaded_kernel;
 static _Thread_local size_t last_place;
 
 void kernel_register(const void *function, const char *name)
 {
     pthread_mutex_lock(&lock);
     if (kernel_count < MAX_KERNELS)
-        kernels[kernel_count++] = (Kernel){function, NULL, name, 0};
+        kernels[kernel_count++] = (RegisteredKernel){function, NULL, name, 0};
     pthread_mutex_unlock(&lock);
 }
 
 /* A kernel that failed to load is launched with a null handle. */
-static Kernel *find_kernel(const void *key)
+static RegisteredKernel *find_kernel(const void *key)
 {
     for (size_t i = 0; key != NULL && i < kernel_count; i++)
         if (kernels[i].function == key || kernels[i].handle == key)
             return &kernels[i];
-    return key == NULL ? (Kernel *)unloaded_kernel : NULL;
+    return key == NULL ? (RegisteredKernel *)unloaded_kernel : NULL;
 }
 
 void kernel_alias(const void *function, const void *handle, int error)
 {
     pthread_mutex_lock(&lock);
-    Kernel *kernel = find_kernel(function);
+    RegisteredKernel *kernel = find_kernel(function);
     if (kernel != NULL) {
         kernel->handle = handle;
         kernel->load_error = error;
@@ -120,7 +120,7 @@ static uint32_t find_pointer_parameters(const char *name)
     return depth == 0 ? (uint32_t)pointers & ((1U << MAX_PARAMETERS) - 1) : 0;
 }
 
-static Place *find_place(const void *site, const void *function)
+static LaunchSite *find_place(const void *site, const void *function)
 {
     size_t oldest = 0;
     for (size_t i = 0; i < place_count; i++) {
@@ -129,11 +129,11 @@ static Place *find_place(const void *site, const void *function)
             return &places[last_place = index];
         oldest = places[index].number < places[oldest].number ? index : oldest;
     }
-    Place *place = &places[last_place = place_count < MAX_PLACES ? place_count++ : oldest];
-    const Kernel *kernel = function != site ? find_kernel(function) : NULL;
+    LaunchSite *place = &places[last_place = place_count < MAX_PLACES ? place_count++ : oldest];
+    const RegisteredKernel *kernel = function != site ? find_kernel(function) : NULL;
     free(place->name);
-    *place =
-        (Place){site, function, demangled(kernel != NULL ? kernel->mangled : ""), .launches = 0};
+    *place = (LaunchSite){site, function, demangled(kernel != NULL ? kernel->mangled : ""),
+                          .launches = 0};
     place->pointer_parameters = place->name != NULL ? find_pointer_parameters(place->name) : 0;
     return place;
 }
@@ -142,26 +142,27 @@ typedef struct {
     const void *function; /* the call's site, for a graph */
     Configuration configuration;
     void *const *arguments;
-} Launch;
+} LaunchCall;
 
 /* A dim3 passed by value takes two words. cudaLaunchConfig_t begins like Configuration. */
-static Launch decode(const Call *call)
+static LaunchCall decode(const Call *call)
 {
     const Word *w = call->words;
     if (call->import->role == ROLE_LAUNCH_GRAPH)
-        return (Launch){call->site, {.stream = (void *)w[1]}, NULL};
+        return (LaunchCall){call->site, {.stream = (void *)w[1]}, NULL};
     if (call->import->role == ROLE_LAUNCH_EX)
-        return (Launch){(void *)w[1],
-                        w[0] != 0 ? *(Configuration *)w[0] : (Configuration){.stream = NULL},
-                        (void *const *)w[2]};
-    Launch launch = {
+        return (LaunchCall){(void *)w[1],
+                            w[0] != 0 ? *(Configuration *)w[0] : (Configuration){.stream = NULL},
+                            (void *const *)w[2]};
+    LaunchCall launch = {
         (void *)w[0], {.shared_bytes = w[6], .stream = (void *)w[7]}, (void *const *)w[5]};
     memcpy(launch.configuration.grid, &w[1], sizeof launch.configuration.grid);
     memcpy(launch.configuration.block, &w[3], sizeof launch.configuration.block);
     return launch;
 }
 
-static void describe(const Place *place, const Configuration *configuration, LaunchFacts *facts)
+static void describe(const LaunchSite *place, const Configuration *configuration,
+                     LaunchFacts *facts)
 {
     (void)snprintf(facts->kernel, sizeof facts->kernel, "%s",
                    place->name != NULL ? place->name : "");
@@ -172,11 +173,12 @@ static void describe(const Place *place, const Configuration *configuration, Lau
 }
 
 /* Called with the lock, which it releases. */
-static void record_failure(const Call *call, int error, const Place *place, const Launch *launch)
+static void record_failure(const Call *call, int error, const LaunchSite *place,
+                           const LaunchCall *launch)
 {
     LaunchFacts facts = {.odd_argument = 0};
     describe(place, &launch->configuration, &facts);
-    const Kernel *kernel = find_kernel(launch->function);
+    const RegisteredKernel *kernel = find_kernel(launch->function);
     pthread_mutex_unlock(&lock);
     bool is_loaded = kernel != NULL && kernel->load_error == 0;
     incident_record(call, kernel != NULL && !is_loaded ? kernel->load_error : error, &facts,
@@ -187,9 +189,9 @@ void launch_record(const Call *call, int error)
 {
     const void *site = configured_site != NULL ? configured_site : call->site;
     configured_site = NULL;
-    Launch launch = decode(call);
+    LaunchCall launch = decode(call);
     pthread_mutex_lock(&lock);
-    Place *place = find_place(site, launch.function);
+    LaunchSite *place = find_place(site, launch.function);
     if (place->launches++ < FRESH_STACKS)
         stack_capture_from(&place->stack, site);
     if (error != 0) {
@@ -214,7 +216,7 @@ uint64_t launches_latest(void)
 void launches_settle(uint64_t last, const void *const *only_stream)
 {
     pthread_mutex_lock(&lock);
-    for (Place *place = places; place < places + place_count; place++)
+    for (LaunchSite *place = places; place < places + place_count; place++)
         if (place->number <= last && place->device == current_device &&
             (only_stream == NULL || place->configuration.stream == *only_stream))
             place->number = 0;
@@ -225,7 +227,8 @@ int launches_pending_device(void)
 {
     int device = -1;
     pthread_mutex_lock(&lock);
-    for (Place *place = places; place < places + place_count && device != current_device; place++)
+    for (LaunchSite *place = places; place < places + place_count && device != current_device;
+         place++)
         if (place->number != 0)
             device = place->device;
     pthread_mutex_unlock(&lock);
@@ -243,7 +246,7 @@ static bool reads_host_memory(void)
 }
 
 /* A host or freed pointer is worse than a null one, which kernels often take on purpose. */
-static void find_odd_argument(const Place *place, LaunchFacts *facts)
+static void find_odd_argument(const LaunchSite *place, LaunchFacts *facts)
 {
     for (uint32_t rest = place->pointer_parameters; rest != 0; rest &= rest - 1) {
         Pointee pointee;
@@ -262,8 +265,8 @@ void launches_list_suspects(Incident *incident)
 {
     pthread_mutex_lock(&lock);
     for (uint64_t before = UINT64_MAX;; incident->launch_count++) {
-        const Place *newest = NULL;
-        for (const Place *place = places; place < places + place_count; place++)
+        const LaunchSite *newest = NULL;
+        for (const LaunchSite *place = places; place < places + place_count; place++)
             if (place->number != 0 && place->number < before &&
                 (newest == NULL || place->number > newest->number))
                 newest = place;

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "cucell/display.h"
-#include "runtime/parcel.h"
+#include "runtime/display_message.h"
 
 enum { MAX_BARS = 16, BURST = 200, SENDS_PER_SECOND = 20 };
 
@@ -28,18 +28,19 @@ static double seconds_now(void)
 
 static void send_bar(Bar *bar)
 {
-    Parcel parcel;
-    parcel_open(&parcel, PICTURE_PROGRESS, "cucell_show_progress");
-    parcel.header.done = bar->done;
-    parcel.header.total = bar->total;
-    parcel_require(&parcel, bar->total > 0 && bar->done >= 0 && bar->done <= bar->total,
-                   "total must be positive and done from 0 to total, but they are %lld and %lld",
-                   bar->total, bar->done);
-    parcel_add_label(&parcel, bar->label);
+    DisplayMessage message;
+    display_message_open(&message, PICTURE_PROGRESS, "cucell_show_progress");
+    message.header.done = bar->done;
+    message.header.total = bar->total;
+    display_message_require(
+        &message, bar->total > 0 && bar->done >= 0 && bar->done <= bar->total,
+        "total must be positive and done from 0 to total, but they are %lld and %lld", bar->total,
+        bar->done);
+    display_message_add_label(&message, bar->label);
     /* The control character keeps it apart from the names given to cucell_update(). */
     char name[sizeof bar->label + 1];
     snprintf(name, sizeof name, "\001%s", bar->label);
-    parcel_send(&parcel, name);
+    display_message_send(&message, name);
     bar->is_unsent = false;
 }
 

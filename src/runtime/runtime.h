@@ -4,7 +4,7 @@
 #include <link.h>
 #include <stdbool.h>
 
-#include "runtime/journal.h"
+#include "wire/journal.h"
 
 extern Journal *journal;
 
@@ -90,6 +90,3 @@ void stack_of_site(Stack *stack, const void *site);
 
 /* crash.c */
 void crash_watch(void);
-
-/* frames.c */
-void frames_open(void);

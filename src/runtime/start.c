@@ -10,6 +10,7 @@
 
 #include "runtime/activity.h"
 #include "runtime/cuda.h"
+#include "runtime/frames.h"
 #include "runtime/runtime.h"
 
 static Journal unread_journal;

@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "shim/protocol.h"
 #include "shim/shim.h"
+#include "wire/shim.h"
 
 enum { WAIT_US = 500 };
 

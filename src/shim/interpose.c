@@ -14,8 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "shim/protocol.h"
 #include "shim/shim.h"
+#include "wire/shim.h"
 
 /* Defines `hook_NAME`, exported as NAME, and declares `real`, the function it stands before. */
 #define HOOK(type, name, parameters)                                                               \

@@ -8,7 +8,7 @@
 
 #include "shim/shim.h"
 
-enum { MAX_RUNS = 32 * 1024, BATCH = 512 };
+enum { MAX_RANGES = 32 * 1024, BATCH = 512 };
 
 /* Bits of an entry in /proc/self/pagemap. */
 #define PRESENT ((uint64_t)1 << 63)
@@ -18,12 +18,12 @@ enum { MAX_RUNS = 32 * 1024, BATCH = 512 };
 typedef struct {
     uintptr_t start, end;
     int advice;
-} Run;
+} PageRange;
 
 /* Shared by a paused tool and its forks. It is only ever advice, so forks may race for it. */
 static struct {
     size_t count;
-    Run runs[MAX_RUNS];
+    PageRange ranges[MAX_RANGES];
 } * used;
 
 void pages_begin(void)
@@ -38,11 +38,11 @@ static void note_page(size_t *count, uintptr_t page, size_t size, uint64_t entry
     if ((entry & PRESENT) == 0 || (entry & (FROM_FILE | EXCLUSIVE)) == 0)
         return;
     int advice = (entry & FROM_FILE) != 0 ? MADV_POPULATE_READ : MADV_POPULATE_WRITE;
-    Run *last = *count > 0 ? &used->runs[*count - 1] : NULL;
+    PageRange *last = *count > 0 ? &used->ranges[*count - 1] : NULL;
     if (last != NULL && last->end == page && last->advice == advice)
         last->end += size;
-    else if (*count < MAX_RUNS)
-        used->runs[(*count)++] = (Run){page, page + size, advice};
+    else if (*count < MAX_RANGES)
+        used->ranges[(*count)++] = (PageRange){page, page + size, advice};
 }
 
 static void note_mapping(size_t *count, int pagemap, uintptr_t page, uintptr_t end)
@@ -78,6 +78,6 @@ void pages_note_used(void)
 void pages_fault_in(void)
 {
     for (size_t i = 0; used != NULL && i < used->count; i++)
-        madvise((void *)used->runs[i].start, used->runs[i].end - used->runs[i].start,
-                used->runs[i].advice);
+        madvise((void *)used->ranges[i].start, used->ranges[i].end - used->ranges[i].start,
+                used->ranges[i].advice);
 }

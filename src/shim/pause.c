@@ -10,9 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/packet.h"
-#include "shim/protocol.h"
 #include "shim/shim.h"
+#include "sys/packet.h"
+#include "wire/shim.h"
 
 /* Set in a fork that runs to the end: its pid, so that its own children report nothing. */
 static pid_t finishing_fork;
@@ -97,18 +97,18 @@ static void move_to(int folder)
 typedef struct {
     ForkRequest request;
     int fds[2];
-} Order;
+} ForkOrder;
 
 /* A tool ends when the build closes its socket. */
-static Order await_order(void)
+static ForkOrder await_order(void)
 {
-    Order order;
+    ForkOrder order;
     require(packet_receive(CONTROL_FD, &order.request, sizeof order.request, order.fds, 2) ==
             sizeof order.request);
     return order;
 }
 
-static void accept_order(const Order *order)
+static void accept_order(const ForkOrder *order)
 {
     if (order->request.niceness != 0)
         setpriority(PRIO_PROCESS, 0, order->request.niceness);
@@ -116,7 +116,7 @@ static void accept_order(const Order *order)
     close(order->fds[1]);
 }
 
-static void become_fork(Order order)
+static void become_fork(ForkOrder order)
 {
     (void)signal(SIGCHLD, SIG_DFL);
     setpgid(0, 0);
@@ -139,7 +139,7 @@ static void serve_forks(void)
     require(fflush(NULL) == 0 && report(FORK_PAUSED));
     (void)signal(SIGCHLD, SIG_IGN);
     for (;;) {
-        Order order = await_order();
+        ForkOrder order = await_order();
         if (fork() == 0) {
             become_fork(order);
             return;

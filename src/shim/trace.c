@@ -4,8 +4,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "shim/protocol.h"
 #include "shim/shim.h"
+#include "wire/shim.h"
 
 /* One appending write, so records from a driver and its children do not interleave. */
 static void record(char kind, const char *path)

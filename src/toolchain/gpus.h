@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "helpers/gpu_report.h"
+#include "wire/gpu_report.h"
 
 typedef struct {
     char name[96];

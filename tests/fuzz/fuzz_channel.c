@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cell/source.h"
-#include "report/verdict.h"
+#include "explain/verdict.h"
 #include "run/deframer.h"
 
 static void add_output(const char *bytes, gsize size, gpointer seen)

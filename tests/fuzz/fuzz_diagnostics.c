@@ -1,6 +1,6 @@
 /* Compilers' logs, through to the report. The input is also the cell that they are about. */
 #include "cell/source.h"
-#include "report/diagnostics.h"
+#include "explain/diagnostics.h"
 
 int LLVMFuzzerTestOneInput(const guint8 *data, gsize size)
 {

@@ -1,5 +1,5 @@
 /* Any bytes as a display's payload. */
-#include "report/pictures.h"
+#include "draw/pictures.h"
 #include "tests/unit/shown.h"
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "build/fatbin.h"
-#include "build/host_text.h"
-#include "build/idle_bodies.h"
-#include "build/object.h"
 #include "cell/lexer.h"
+#include "compile/steps/fatbin.h"
+#include "compile/steps/host_text.h"
+#include "compile/steps/object.h"
+#include "compile/steps/unused_inlines.h"
 #include "toolchain/gpus.h"
 #include "toolchain/plan.h"
 
@@ -14,7 +14,7 @@ static void check_tools_output(const char *text)
 {
     g_autoptr(GByteArray) data = g_byte_array_new();
     g_free(fatbin_split(text, "path", data));
-    g_autofree char *light = without_idle_bodies(text, strlen(text) % 2 == 0);
+    g_autofree char *light = without_unused_inlines(text, strlen(text) % 2 == 0);
     g_assert_cmpuint(strlen(light), ==, strlen(text));
     g_assert_cmpint(line_number_at(light, strlen(light)), ==, line_number_at(text, strlen(text)));
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));

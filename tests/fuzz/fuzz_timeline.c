@@ -1,5 +1,5 @@
 /* Any bytes as activity records. */
-#include "report/timeline.h"
+#include "inspect/timeline.h"
 #include "tests/unit/shown.h"
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)

@@ -5,7 +5,7 @@
 #include "base/emit.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "engine/limiter.h"
+#include "engine/output/limiter.h"
 
 typedef struct {
     Folder *folder;

@@ -3,15 +3,15 @@
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "runtime/display.c"
+#include "runtime/display_message.c"
 #include "runtime/fetch.c"
-#include "runtime/parcel.c"
 #include "runtime/progress.c"
 // NOLINTEND(bugprone-suspicious-include)
 
-#include "report/axis.h"
-#include "report/canvas.h"
-#include "report/font.h"
-#include "report/pictures.h"
+#include "draw/axis.h"
+#include "draw/canvas.h"
+#include "draw/font.h"
+#include "draw/pictures.h"
 #include "shown.h"
 
 static Pictures *pictures;

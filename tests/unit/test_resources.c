@@ -1,8 +1,8 @@
 /* The block sizes that code shows, and the table of GPUs. */
 #include "base/text.h"
-#include "report/block_sizes.h"
-#include "report/gpu_info.h"
-#include "report/resources.h"
+#include "inspect/block_sizes.h"
+#include "inspect/gpu_info.h"
+#include "inspect/resources.h"
 #include "shown.h"
 
 static void test_block_sizes(void)

@@ -2,9 +2,9 @@
 #include "runtime/activity.c" // NOLINT(bugprone-suspicious-include)
 
 #include "base/text.h"
-#include "report/canvas.h"
-#include "report/symbols.h"
-#include "report/timeline.h"
+#include "draw/canvas.h"
+#include "explain/symbols.h"
+#include "inspect/timeline.h"
 #include "shown.h"
 
 enum { DEFAULT_STREAM = 7, EPOCH = 1000000000 };

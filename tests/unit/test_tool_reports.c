@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cell/source.h"
-#include "report/profile.h"
-#include "report/sanitizer.h"
+#include "explain/sanitizer.h"
+#include "inspect/profile.h"
 #include "shown.h"
 
 static char *recording(const char *name)

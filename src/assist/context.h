@@ -1,0 +1,8 @@
+/* Where a cell would run, which decides the headers and files that can be offered. */
+#pragma once
+
+typedef struct {
+    const char *cwd;
+    const char *toolkit_include; /* the folder of cuda_runtime.h, or NULL */
+    const char *groups_folder;   /* one subfolder for each group; may not exist */
+} AssistContext;

@@ -1,0 +1,22 @@
+/* Takes source files to a program, as nvcc would with the same flags. */
+#pragma once
+
+#include "compile/build.h"
+
+/* What is kept between builds. Its calls are safe on any thread. */
+typedef struct Builder Builder;
+
+/* `single_use` is the token of a process that runs one cell, and must outlive the builder. With
+ * NULL, tools are kept paused for later builds. */
+Builder *builder_new(const char *scratch, Cancel *single_use);
+void builder_free(Builder *builder);
+/* Ends the paused tools, and forgets the last build. */
+void builder_release(Builder *builder);
+
+/* Always fills `build`, whose log explains an ERROR_COMPILE. */
+gboolean builder_build(Builder *builder, const BuildRequest *request, Build *build, GError **error);
+/* Fills only the toolkit, and gets ready for sources with the same headers as the request's. */
+gboolean builder_prepare(Builder *builder, const BuildRequest *request, Build *build,
+                         GError **error);
+/* Takes the build back. The last one is kept, in case its cell runs again unchanged. */
+void builder_discard(Builder *builder, Build *build);

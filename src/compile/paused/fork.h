@@ -1,0 +1,28 @@
+/* The build's end of the shim's protocol: one tool that is paused, or a fork of one. */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/files.h"
+#include "wire/shim.h"
+
+typedef struct {
+    int socket;
+    int pid; /* 0 until the tool has said */
+} Fork;
+
+#define NO_FORK ((Fork){-1, 0})
+enum { FORK_LOST = -1 };
+
+/* Gives `fork` a socket, and returns the tool's end of it. */
+int fork_open(Fork *fork);
+/* Kills the tool if it is still at work. */
+void fork_clear(Fork *fork);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fork, fork_clear)
+gboolean fork_is_alive(const Fork *fork);
+
+/* Has `paused` fork, and go on in `folder`. */
+gboolean fork_request(const Fork *paused, const Folder *folder, ForkRequest request,
+                      const Cancel *cancel, Fork *fork);
+gboolean fork_await_pause(Fork *fork, const Cancel *cancel);
+/* The exit code, or FORK_LOST. */
+int fork_await_exit(Fork *fork, const Cancel *cancel);

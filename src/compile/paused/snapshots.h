@@ -1,0 +1,42 @@
+/* Tools kept paused after the headers, so that a build pays only for what follows them.
+ *
+ * A tool is paused at two depths: after cuda_runtime.h, which every unit starts with, and after
+ * the unit's own leading includes. The second is a fork of the first. A snapshot is named by all
+ * that its tool has been given so far, and is checked against every file that it has read. */
+#pragma once
+
+#include "compile/tools/step.h"
+
+/* The files that take a tool as far as one pause. */
+typedef struct {
+    const char *name;
+    const char *data;
+    gsize size;
+} Prefix;
+
+typedef struct {
+    Step step;
+    /* The file at whose end a CUDA front end pauses. NULL for a preprocessor. */
+    const char *input;
+    Prefix base;
+    Prefix head; /* no name when the unit has no leading includes */
+    /* For a tool that is paused before it reads anything: its files, which have one suffix. */
+    char *const *unread;
+} ResumableStep;
+
+Snapshots *snapshots_new(void);
+void snapshots_free(Snapshots *snapshots);
+
+/* Like step_run(). When a paused tool fails in any way of its own, the step is run afresh. */
+gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *step,
+                     Outcome *outcome);
+
+/* Like step_resume(), for a tool that reads no headers. It is spared only its start-up. */
+gboolean step_resume_before(const Job *job, const Folder *folder, const Step *step,
+                            char *const *inputs, Outcome *outcome);
+
+/* Ends the tools longest unused until the rest hold at most `budget` bytes, or with -1, the lesser
+ * of 1.5 GB and a quarter of the memory available. Returns the room that is left. */
+gint64 snapshots_trim(Snapshots *snapshots, gint64 budget);
+/* Forks the tools that were resumed last, ready for the next edit, within `room`. */
+void snapshots_stand_by(Snapshots *snapshots, gint64 room, const Cancel *cancel);

@@ -1,0 +1,32 @@
+/* Compiles a unit's host side to assembly, starting before its device side is done.
+ *
+ * The host code includes two files from the device side: cicc's stub, and the fatbin as C. The
+ * fatbin's bytes are left for the assembler, and what remains of the two rarely changes with an
+ * edit. So the compile starts on the last build's copies, and starts over if the real ones differ.
+ */
+#pragma once
+
+#include "compile/steps/preprocess.h"
+
+typedef struct HostSide HostSide;
+
+/* Call when cudafe++ is done. */
+HostSide *host_side_new(const Job *job, const Folder *folder, const Unit *unit);
+void host_side_free(HostSide *host);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostSide, host_side_free)
+
+void host_side_guess(HostSide *host);
+/* Takes the stub if cicc has written it whole, as it has before it optimises. */
+gboolean host_side_peek(HostSide *host);
+/* Call when cicc is done. */
+void host_side_take_stub(HostSide *host);
+/* Call when fatbinary is done. Makes the unit's object. */
+gboolean host_side_finish(HostSide *host, Outcome *outcome);
+/* Only has the headers precompiled. */
+void host_side_prepare(HostSide *host);
+/* Call when fatbinary is done. Only keeps the C around the fatbin, for later builds to start on. */
+void host_side_learn(HostSide *host);
+
+/* The plan's compile step as cucell runs it: position-independent, so that the program can be
+ * loaded into a warm process, and with line tables, so that errors can be placed. */
+GStrv host_compile_argv(const Plan *plan);

@@ -1,0 +1,203 @@
+#include "compile/steps/link.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "compile/paused/snapshots.h"
+#include "compile/steps/memo.h"
+#include "compile/steps/planner.h"
+#include "toolchain/locate.h"
+
+typedef struct {
+    const Plan *plan;
+    char *const *objects;
+    gboolean device_link;
+    gboolean loadable;
+    gboolean quick_linker;
+} Linking;
+
+GStrv link_runtime_arguments(const Plan *plan)
+{
+    g_autofree char *own_folder = installed_path("");
+    g_autofree char *runtime = installed_path(RUNTIME_LIBRARY);
+    g_autofree char *cudart = locate_library("cudart", plan->library_dirs);
+    g_autofree char *cuda_folder = cudart != NULL ? g_path_get_dirname(cudart) : NULL;
+    g_autofree char *search = g_strjoin(":", "$ORIGIN", own_folder, cuda_folder, NULL);
+    GPtrArray *arguments = words_new();
+    /* The runtime rewrites the program's table of imports, so that must be filled and writable.
+     * An old-style rpath wins over a libcudart of another version on LD_LIBRARY_PATH. */
+    words_add_all(arguments, WORDS("-z", "now", "-z", "norelro", "--disable-new-dtags", "-rpath",
+                                   search, "--push-state", "--no-as-needed", runtime, cudart));
+    words_add(arguments, "--pop-state");
+    if (cuda_folder != NULL)
+        words_add_all(arguments, WORDS("-L", cuda_folder));
+    return words_finish(arguments);
+}
+
+gboolean link_has_other_inputs(const Plan *plan)
+{
+    for (char **word = plan->link; *word != NULL; word++)
+        if (text_matches(*word,
+                         "\\A(-l(?!(cuda(devrt|rt|rt_static)|rt|pthread|dl|m)\\z)|(?!" WORK_DIR
+                         ")[^-].*\\.(o|a|so)\\z)"))
+            return TRUE;
+    return FALSE;
+}
+
+static void add_objects(GPtrArray *argv, const Linking *linking)
+{
+    for (char *const *object = linking->objects; *object != NULL; object++)
+        words_take(argv, g_strconcat(WORK_DIR "/", *object, NULL));
+}
+
+/* It compiles the C that the steps before it wrote, which an edit of host code leaves as it was. */
+static gboolean wrap_device_code(const Job *job, const Folder *folder, const Step *step,
+                                 Outcome *outcome)
+{
+    g_autoptr(GPtrArray) sources = words_new();
+    g_auto(GStrv) names = folder_list(folder->path);
+    for (char **name = names; *name != NULL; name++)
+        if (g_str_has_suffix(*name, ".c"))
+            words_add(sources, *name);
+    g_auto(Memo) memo = memo_open_step(job, folder, step, words_argv(sources), outcome);
+    return memo_restore(&memo, folder) ||
+           memo_finish(&memo, folder, WORDS((char *)step_file(step->argv, "-o")),
+                       step_run(job, folder, step, &memo.outcome));
+}
+
+static gboolean run_device_link(const Job *job, const Folder *folder, const Linking *linking,
+                                Outcome *outcome)
+{
+    const GPtrArray *steps = linking->plan->device_link;
+    for (guint i = 0; i < steps->len; i++) {
+        g_autoptr(GPtrArray) argv = words_new();
+        for (char **word = steps->pdata[i]; *word != NULL; word++) {
+            if (g_str_equal(*word, WORK_DIR "/" UNIT_OBJECT))
+                add_objects(argv, linking);
+            else
+                words_add(argv, *word);
+        }
+        gboolean compiles = words_contain(words_argv(argv), "-c");
+        if (compiles)
+            words_add(argv, "-fPIC");
+        Step step = {"linking device code", "dlink", words_argv(argv)};
+        if (!(compiles ? wrap_device_code : step_run)(job, folder, &step, outcome))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* NVIDIA's pip packages have libcublas.so.13 but no libcublas.so for -lcublas to find. */
+static char *library_argument(const Plan *plan, const char *word)
+{
+    g_autofree char *path = locate_library(word + 2, plan->library_dirs);
+    return path != NULL && !g_str_has_suffix(path, ".so") ? g_steal_pointer(&path) : g_strdup(word);
+}
+
+static gboolean has_gold(const Job *job, const Plan *plan)
+{
+    for (char **word = plan->link; *word != NULL; word++)
+        if (g_str_has_prefix(*word, "-fuse-ld"))
+            return FALSE;
+    /* A compiler from conda has its own binutils, under its own prefix. */
+    g_autofree char *name =
+        text_substitute(plan->link[0], "(g\\+\\+|c\\+\\+|clang\\+\\+)[-.\\d]*\\z", "ld.gold");
+    g_autofree char *gold = program_find(name, job->tool_env->env);
+    return gold != NULL && file_is_program(gold) && g_str_has_suffix(gold, "ld.gold");
+}
+
+static GStrv link_argv(const Linking *linking)
+{
+    const Plan *plan = linking->plan;
+    g_autofree char *cudart = locate_library("cudart", plan->library_dirs);
+    GPtrArray *argv = words_new();
+    for (char **word = plan->link; *word != NULL; word++) {
+        gboolean is_unused = (!linking->device_link && g_str_has_suffix(*word, "_dlink.o")) ||
+                             (cudart != NULL && text_matches(*word, "\\A-lcudart(_static)?\\z"));
+        if (g_str_equal(*word, WORK_DIR "/" UNIT_OBJECT))
+            add_objects(argv, linking);
+        else if (!is_unused)
+            words_take(argv, text_matches(*word, "\\A-l(cu|nv|nccl)\\w*\\z")
+                                 ? library_argument(plan, *word)
+                                 : g_strdup(*word));
+    }
+    g_auto(GStrv) runtime = link_runtime_arguments(plan);
+    for (char **word = runtime; *word != NULL; word++)
+        words_add_all(argv, WORDS("-Xlinker", *word));
+    /* As in an executable, the program's own definitions win, and nothing may stay undefined. */
+    if (linking->loadable)
+        words_add_all(argv, WORDS("-shared", "-Wl,-Bsymbolic,-z,defs"));
+    if (linking->quick_linker)
+        words_add(argv, "-fuse-ld=gold");
+    return words_finish(argv);
+}
+
+/* Only gold is known to look at no object before it opens it. */
+static gboolean run_linker(const Job *job, const Folder *folder, const Linking *linking,
+                           char *const *argv, Outcome *outcome)
+{
+    g_autoptr(GPtrArray) objects = words_new();
+    for (char *const *word = argv; linking->quick_linker && *word != NULL; word++)
+        if (g_str_has_prefix(*word, WORK_DIR) && g_str_has_suffix(*word, ".o"))
+            words_add(objects, strrchr(*word, '/') + 1);
+    return step_resume_before(job, folder, &(Step){"linking", "link", argv}, words_argv(objects),
+                              outcome);
+}
+
+static gboolean link_once(const Job *job, const Folder *folder, const Linking *linking,
+                          Outcome *outcome)
+{
+    g_auto(GStrv) argv = link_argv(linking);
+    Hash key = {0};
+    hash_add_words(&key, argv);
+    for (guint i = 0; linking->device_link && i < linking->plan->device_link->len; i++)
+        hash_add_words(&key, linking->plan->device_link->pdata[i]);
+    memo_key_add_files(&key, folder, linking->objects);
+    g_auto(Memo) memo = memo_open(job, "linking", key, outcome);
+    return memo_restore(&memo, folder) ||
+           memo_finish(
+               &memo, folder, WORDS(PROGRAM),
+               (!linking->device_link || run_device_link(job, folder, linking, &memo.outcome)) &&
+                   run_linker(job, folder, linking, argv, &memo.outcome));
+}
+
+/* Any linker would miss the same name, unless it is one that the device link supplies. */
+static gboolean is_final_failure(const char *log)
+{
+    return text_matches(log, "(?i)undefined reference|multiple definition") &&
+           !text_matches(log, "__cudaRegisterLinkedBinary|relocation|-fPIC");
+}
+
+gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, char *const *objects,
+                      const Traits *traits, gboolean *is_loadable, Outcome *outcome)
+{
+    Linking quick = {plan, objects, traits->needs_device_link, *is_loadable, has_gold(job, plan)};
+    g_auto(Outcome) first = outcome_new();
+    gboolean linked = link_once(job, folder, &quick, &first);
+    if (linked || first.error != NULL || is_final_failure(first.log->str)) {
+        outcome_merge(outcome, &first);
+        return linked;
+    }
+    *is_loadable = FALSE;
+    return link_once(job, folder, &(Linking){plan, objects, .device_link = TRUE}, outcome);
+}
+
+GStrv link_slow_libraries(const Dependencies *dependencies)
+{
+    GPtrArray *libraries = words_new();
+    g_autoptr(GPtrArray) files = dependencies_files(dependencies);
+    for (guint i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
+        gboolean is_slow =
+            strstr(file, ".so") != NULL &&
+            text_matches(
+                file,
+                "(?<!/stubs)/"
+                "lib(stdc\\+\\+|cudart|cublas(Lt)?|curand|cufft|cusparse|cusolver)\\.so[.\\d]*\\z");
+        char *path = is_slow ? realpath(file, NULL) : NULL;
+        if (path != NULL)
+            words_take(libraries, path);
+    }
+    return words_finish(libraries);
+}

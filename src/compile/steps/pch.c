@@ -1,0 +1,173 @@
+#include "compile/steps/pch.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "compile/cache/cache.h"
+#include "compile/steps/memo.h"
+#include "compile/tools/background.h"
+#include "wire/shim.h"
+
+#define PCH_HEADER "prefix.h"
+#define SUFFIX ".gch"
+
+/* A header's cache entry holds the checksum of its large file, and what the compiler rested on.
+ * An empty checksum says that this prefix cannot be precompiled. */
+#define ENTRY_TYPE "(say)"
+
+static GMutex lock;
+static GHashTable *being_made; /* of keys */
+static GHashTable *verified;   /* of checksums joined with their file's identity */
+
+static gboolean set_add(GHashTable **set, const char *member)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (*set == NULL)
+        *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return g_hash_table_add(*set, g_strdup(member));
+}
+
+static gboolean set_remove(GHashTable *const *set, const char *member)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    return *set != NULL && g_hash_table_remove(*set, member);
+}
+
+static Hash key_for(const Job *job, char *const *flags, GBytes *prefix)
+{
+    Hash key = job->tool_env->key;
+    hash_add_words(&key, flags);
+    hash_add(&key, g_bytes_get_data(prefix, NULL), g_bytes_get_size(prefix));
+    return key;
+}
+
+/* A name for the file as it is now, or NULL when it is damaged. It has tens of megabytes, so it is
+ * read again only when it may have changed. */
+static char *verify(const char *path, const char *checksum)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    g_autofree char *identity = g_strdup_printf("%s-%lu-%ld-%ld.h", checksum, status.st_ino,
+                                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    Hash found = {0};
+    if (!set_remove(&verified, identity) &&
+        !(hash_add_file(&found, path) && g_str_equal(hash_text(found).digits, checksum)))
+        return NULL;
+    set_add(&verified, identity);
+    return g_steal_pointer(&identity);
+}
+
+static void record(const ToolEnv *tool_env, Hash key, const char *checksum,
+                   const Dependencies *dependencies)
+{
+    cache_write(tool_env->cache, key,
+                g_variant_new("(s@ay)", checksum, dependencies_pack(dependencies)));
+}
+
+typedef struct {
+    ToolEnv *tool_env;
+    GStrv flags;
+    GBytes *prefix;
+    Hash key;
+    int niceness;
+} HeaderTask;
+
+static void compile_header(const HeaderTask *task, Cancel *cancel)
+{
+    const ToolEnv *tool_env = task->tool_env;
+    g_autoptr(Folder) folder = folder_new(tool_env->scratch, NULL);
+    if (folder == NULL || !folder_write(folder, PCH_HEADER, g_bytes_get_data(task->prefix, NULL),
+                                        (gssize)g_bytes_get_size(task->prefix), NULL))
+        return;
+    /* Written straight to the cache's file system, where a rename can publish it. */
+    g_autofree char *suffix = g_strdup_printf(".%s", strrchr(folder->path, '/') + 1);
+    g_autofree char *output = cache_path(tool_env->cache, task->key, suffix);
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add_all(argv, task->flags);
+    words_add_all(argv, WORDS("-x", "c++-header", WORK_DIR "/" PCH_HEADER, "-o",
+                              WORK_DIR "/" PCH_HEADER SUFFIX));
+    Job job = {.tool_env = task->tool_env, .cancel = cancel, .niceness = task->niceness};
+    g_auto(Outcome) outcome = outcome_new();
+    gboolean compiled =
+        folder_link(folder, PCH_HEADER SUFFIX, output, NULL) &&
+        step_run(&job, folder, &(Step){"precompiling", "prefix", words_argv(argv)}, &outcome);
+    Hash checksum = {0};
+    g_autofree char *path = cache_path(tool_env->cache, task->key, SUFFIX);
+    /* A warning from the headers would never be seen again. */
+    if (text_matches(outcome.log->str, ":\\d+: (warning|error)")) {
+        record(tool_env, task->key, "", outcome.dependencies);
+    } else if (compiled && dependencies_doubt(outcome.dependencies) == NULL &&
+               hash_add_file(&checksum, output) &&
+               cache_adopt(tool_env->cache, task->key, SUFFIX, output)) {
+        g_free(verify(path, hash_text(checksum).digits));
+        record(tool_env, task->key, hash_text(checksum).digits, outcome.dependencies);
+    }
+    unlink(output);
+    /* The build that asked for this may have trimmed the cache long ago. */
+    cache_maintain(tool_env->cache, 0, 0, tool_env->cache_size);
+}
+
+static void run_task(gpointer data, Cancel *cancel)
+{
+    HeaderTask *task = data;
+    /* One at a time: each takes a core and much memory. */
+    g_autoptr(Claim) turn = claim_take((Hash){0}, cancel);
+    compile_header(task, cancel);
+    set_remove(&being_made, hash_text(task->key).digits);
+    tool_env_unref(task->tool_env);
+    g_strfreev(task->flags);
+    g_bytes_unref(task->prefix);
+    g_free(task);
+}
+
+static void schedule_task(const Job *job, char *const *flags, GBytes *prefix, Hash key)
+{
+    if (job->niceness != 0 || !set_add(&being_made, hash_text(key).digits))
+        return;
+    HeaderTask task = {tool_env_ref(job->tool_env), g_strdupv((GStrv)flags), g_bytes_ref(prefix),
+                       key, background_niceness(job->background)};
+    background_add(job->background, run_task, g_memdup2(&task, sizeof task));
+}
+
+/* gcc finds HEADER.gch even with no HEADER. The link keeps the cache's file out of the dependencies
+ * of what is compiled with it. */
+static char *link_header(const Job *job, const char *identity, const char *path)
+{
+    char *header = g_build_filename(job->tool_env->scratch, identity, NULL);
+    g_autofree char *link = g_strconcat(header, SUFFIX, NULL);
+    (void)!symlink(path, link);
+    return header;
+}
+
+char *pch_find(const Job *job, char *const *flags, GBytes *prefix)
+{
+    Hash key = key_for(job, flags, prefix);
+    g_autoptr(GVariant) entry = cache_read(job->tool_env->cache, key, G_VARIANT_TYPE(ENTRY_TYPE));
+    if (entry != NULL) {
+        const char *checksum = NULL;
+        g_autoptr(GVariant) packed = NULL;
+        g_variant_get(entry, "(&s@ay)", &checksum, &packed);
+        g_autoptr(Dependencies) dependencies = dependencies_unpack(packed);
+        g_autofree char *path = cache_path(job->tool_env->cache, key, SUFFIX);
+        gboolean is_current = dependencies_find_change(dependencies) == NULL;
+        if (is_current && *checksum == '\0')
+            return NULL;
+        g_autofree char *identity = is_current ? verify(path, checksum) : NULL;
+        if (identity != NULL)
+            return link_header(job, identity, path);
+    }
+    schedule_task(job, flags, prefix, key);
+    return NULL;
+}
+
+void pch_reject(const Job *job, char *const *flags, GBytes *prefix)
+{
+    Hash key = key_for(job, flags, prefix);
+    g_autofree char *path = cache_path(job->tool_env->cache, key, SUFFIX);
+    g_autoptr(Dependencies) none = dependencies_new();
+    /* One that only vanished under the compiler can be made again. */
+    if (unlink(path) == 0)
+        record(job->tool_env, key, "", none);
+}

@@ -1,0 +1,26 @@
+/* The preprocessing passes of a .cu unit, and the places where their output can be cut.
+ *
+ * A unit is laid out as a file that includes its head, the leading directives, and then its body.
+ */
+#pragma once
+
+#include "cell/source.h"
+#include "compile/paused/snapshots.h"
+#include "toolchain/plan.h"
+
+typedef struct {
+    const Plan *plan;
+    const Source *source;
+    char *const *include_dirs;
+    gboolean keep_device_code;
+} Unit;
+
+/* `argv` with the folders that this unit's includes are looked for in. */
+GStrv unit_with_includes(const Unit *unit, char *const *argv);
+
+/* Runs the host pass and every device pass. */
+gboolean unit_preprocess(const Job *job, const Folder *folder, const Unit *unit, Outcome *outcome);
+
+/* Runs cudafe++ or cicc on the output of the pass `preprocess`, resuming it after the headers. */
+gboolean front_end_run(const Job *job, const Folder *folder, Step step, char *const *preprocess,
+                       Outcome *outcome);

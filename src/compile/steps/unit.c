@@ -1,0 +1,132 @@
+#include "compile/steps/unit.h"
+
+#include "base/text.h"
+#include "compile/steps/device.h"
+#include "compile/steps/fatbin.h"
+#include "compile/steps/host.h"
+#include "compile/steps/memo.h"
+#include "compile/steps/planner.h"
+
+static gboolean run_cudafe(const Job *job, const Folder *folder, const Plan *plan, Outcome *outcome)
+{
+    return front_end_run(job, folder, (Step){"reading host code", "cudafe", plan->cudafe},
+                         plan->preprocess, outcome);
+}
+
+static void start_on_early_stub(HostSide *host, const DeviceSide *device)
+{
+    enum { PEEK_MS = 4 };
+    if (!device_side_is_compiling(device, 0) || host_side_peek(host))
+        return;
+    host_side_guess(host);
+    while (device_side_is_compiling(device, PEEK_MS) && !host_side_peek(host))
+        continue;
+}
+
+/* Messages reach the outcome in nvcc's order, whichever tool finished first. */
+static gboolean compile_preprocessed(const Job *job, const Folder *folder, const Unit *unit,
+                                     Outcome *outcome)
+{
+    g_autoptr(DeviceSide) device = device_side_start(job, folder, unit->plan);
+    if (!run_cudafe(job, folder, unit->plan, outcome))
+        return FALSE;
+    g_autoptr(HostSide) host = host_side_new(job, folder, unit);
+    start_on_early_stub(host, device);
+    if (!device_side_await_stub(device, outcome))
+        return FALSE;
+    host_side_take_stub(host);
+    return device_side_finish(device, outcome) && host_side_finish(host, outcome);
+}
+
+static Hash steps_key(const Unit *unit)
+{
+    const Plan *plan = unit->plan;
+    Hash key = {0};
+    hash_add(&key, &unit->keep_device_code, sizeof unit->keep_device_code);
+    hash_add_words(&key, plan->compile);
+    if (plan->cudafe == NULL)
+        return key;
+    hash_add_words(&key, plan->preprocess);
+    hash_add_words(&key, plan->cudafe);
+    hash_add_words(&key, plan->fatbinary);
+    for (guint i = 0; i < plan->lanes->len; i++) {
+        const DeviceLane *lane = plan->lanes->pdata[i];
+        hash_add_words(&key, lane->preprocess);
+        hash_add_words(&key, lane->cicc);
+        for (guint j = 0; j < lane->ptxas->len; j++)
+            hash_add_words(&key, lane->ptxas->pdata[j]);
+    }
+    return key;
+}
+
+static GStrv outputs_of(const Unit *unit)
+{
+    GPtrArray *outputs = words_new();
+    words_add_all(outputs, WORDS(UNIT_OBJECT, unit->plan->cudafe != NULL ? UNIT_FATBIN : NULL));
+    for (guint i = 0; unit->keep_device_code && i < unit->plan->lanes->len; i++) {
+        const DeviceLane *lane = unit->plan->lanes->pdata[i];
+        words_add(outputs, step_file(lane->cicc, "-o"));
+        for (guint j = 0; j < lane->ptxas->len; j++)
+            if (*step_file(lane->ptxas->pdata[j], "-o") != '\0')
+                words_add(outputs, step_file(lane->ptxas->pdata[j], "-o"));
+    }
+    return words_finish(outputs);
+}
+
+/* An edit to a comment, or a header saved again, leaves the preprocessed text as it was. */
+static gboolean compile_cuda(const Job *job, const Folder *folder, const Unit *unit,
+                             char *const *outputs, Outcome *outcome)
+{
+    if (!unit_preprocess(job, folder, unit, outcome))
+        return FALSE;
+    Hash key = steps_key(unit);
+    memo_key_add_files(&key, folder, WORDS((char *)step_file(unit->plan->preprocess, "-o")));
+    for (guint i = 0; i < unit->plan->lanes->len; i++)
+        memo_key_add_files(&key, folder,
+                           WORDS((char *)step_file(
+                               ((DeviceLane *)unit->plan->lanes->pdata[i])->preprocess, "-o")));
+    g_auto(Memo) memo = memo_open(job, "preprocessed code", key, outcome);
+    return memo_restore(&memo, folder) ||
+           memo_finish(&memo, folder, outputs,
+                       compile_preprocessed(job, folder, unit, &memo.outcome));
+}
+
+static gboolean compile_host_only(const Job *job, const Folder *folder, const Unit *unit,
+                                  Outcome *outcome)
+{
+    g_autofree char *name = g_strconcat(UNIT, source_language(unit->source->name), NULL);
+    g_autofree char *text = source_text_from(unit->source, 0);
+    g_auto(GStrv) compile = host_compile_argv(unit->plan);
+    g_auto(GStrv) argv = unit_with_includes(unit, compile);
+    return folder_write(folder, name, text, -1, &outcome->error) &&
+           step_run(job, folder, &(Step){"compiling host code", "host", argv}, outcome);
+}
+
+gboolean unit_compile(const Job *job, const Folder *folder, const Unit *unit, Outcome *outcome)
+{
+    const Source *source = unit->source;
+    Hash key = steps_key(unit);
+    hash_add_words(&key, unit->include_dirs);
+    source_hash(&key, source);
+    g_auto(GStrv) outputs = outputs_of(unit);
+    g_auto(Memo) memo = memo_open(job, source->name, key, outcome);
+    return memo_restore(&memo, folder) ||
+           memo_finish(&memo, folder, outputs,
+                       unit->plan->cudafe != NULL
+                           ? compile_cuda(job, folder, unit, outputs, &memo.outcome)
+                           : compile_host_only(job, folder, unit, &memo.outcome));
+}
+
+void unit_prepare(const Job *job, const Folder *folder, const Unit *unit)
+{
+    g_auto(Outcome) outcome = outcome_new();
+    if (!unit_preprocess(job, folder, unit, &outcome))
+        return;
+    g_autoptr(DeviceSide) device = device_side_start(job, folder, unit->plan);
+    if (run_cudafe(job, folder, unit->plan, &outcome)) {
+        g_autoptr(HostSide) host = host_side_new(job, folder, unit);
+        host_side_prepare(host);
+        if (device_side_await_stub(device, &outcome) && device_side_finish(device, &outcome))
+            host_side_learn(host);
+    }
+}

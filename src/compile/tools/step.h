@@ -1,0 +1,65 @@
+/* Running one tool of a build. */
+#pragma once
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/task.h"
+#include "compile/cache/dependencies.h"
+#include "compile/tools/step_log.h"
+
+/* Where tools run. Immutable, and shared with work that outlasts a build. */
+typedef struct {
+    char *scratch;
+    char *cache;
+    gint64 cache_size;
+    char *cwd;
+    GStrv env;
+    Hash key; /* of all in `cwd` and `env` that a tool could notice */
+} ToolEnv;
+
+ToolEnv *tool_env_new(const char *scratch, const char *cache, gint64 cache_size, const char *cwd,
+                      char *const *env);
+/* A copy with the NAME=VALUE settings of a plan. */
+ToolEnv *tool_env_with(const ToolEnv *base, char *const *variables);
+ToolEnv *tool_env_ref(ToolEnv *tool_env);
+void tool_env_unref(ToolEnv *tool_env);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ToolEnv, tool_env_unref)
+
+typedef struct Snapshots Snapshots;
+typedef struct Background Background;
+
+typedef struct {
+    ToolEnv *tool_env;
+    Snapshots *snapshots; /* NULL when no tool is kept paused */
+    Background *background;
+    StepLog *step_log;
+    Cancel *cancel;
+    int niceness;
+} Job;
+
+/* What steps leave besides their files. A step that returns FALSE and sets no error has said why in
+ * the log: the fault is in the user's code or flags. */
+typedef struct {
+    GString *log;
+    Dependencies *dependencies;
+    GError *error;
+} Outcome;
+
+Outcome outcome_new(void);
+void outcome_clear(Outcome *outcome);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outcome, outcome_clear)
+void outcome_merge(Outcome *into, const Outcome *from);
+
+typedef struct {
+    const char *stage; /* static; as the user reads it */
+    const char *name;  /* unique among the steps that share a folder */
+    char *const *argv;
+} Step;
+
+gboolean step_run(const Job *job, const Folder *folder, const Step *step, Outcome *outcome);
+
+/* The two halves of step_run(), for tools that are paused in between. `control` may be -1. */
+Process *step_start(const Job *job, const Folder *folder, const Step *step, char *const *env,
+                    int control, GError **error);
+void step_collect(const Job *job, const Folder *folder, const Step *step, struct timespec started,
+                  const Dependencies *known, Outcome *outcome);

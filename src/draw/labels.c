@@ -1,0 +1,29 @@
+#include "draw/labels.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+char *label_new(const char *text, glong max_letters)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *line = text_substitute(valid, "[\\x00-\\x1f\\x7f]", " ");
+    if (g_utf8_strlen(line, -1) <= max_letters)
+        return g_steal_pointer(&line);
+    *g_utf8_offset_to_pointer(line, max_letters - 1) = '\0';
+    return g_strconcat(line, "…", NULL);
+}
+
+char *label_number(double value)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    /* A float holds every whole number up to here. */
+    const char *format = value == floor(value) && fabs(value) <= 1 << 24 ? "%.0f" : "%.6g";
+    return g_strdup(isnan(value) ? "nan" : g_ascii_formatd(text, sizeof text, format, value));
+}
+
+char *label_count(guint64 count)
+{
+    g_autofree char *digits = g_strdup_printf("%" G_GUINT64_FORMAT, count);
+    return text_substitute(digits, "(?<=\\d)(?=(?:\\d{3})+$)", ",");
+}

@@ -1,0 +1,23 @@
+/* What pictures.c asks of the code for each kind of display. */
+#pragma once
+
+#include "cucell/events.h"
+#include "draw/reader.h"
+#include "wire/display.h"
+
+typedef struct {
+    PictureHeader header;
+    Reader body;
+    EventSink sink; /* gives the first display its id */
+} Picture;
+
+/* False, with nothing shown, when the payload is damaged. */
+typedef gboolean (*ShowPicture)(Picture *picture);
+
+gboolean picture_show_image(Picture *picture);
+gboolean picture_show_file(Picture *picture);
+gboolean picture_show_heatmap(Picture *picture);
+gboolean picture_show_plot(Picture *picture);
+
+/* The number of values sent, or 0 unless the header's extents make sense and are within these. */
+gsize picture_area(const Picture *picture, int max_rows, int max_columns);

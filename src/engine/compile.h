@@ -1,6 +1,0 @@
-/* Builds a program, and tells the user how that goes. */
-#pragma once
-
-#include "engine/program.h"
-
-gboolean program_compile(Program *program, GError **error);

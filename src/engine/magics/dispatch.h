@@ -1,0 +1,7 @@
+/* Hands each command of a cell to its magic. */
+#pragma once
+
+#include "engine/state/state.h"
+
+/* Stops at the first command that fails. */
+gboolean dispatch_cell(Engine *engine, const Request *request, EventSink sink, GError **error);

@@ -1,0 +1,149 @@
+/* The magics that hand text to a shell, as IPython has them. */
+#include <string.h>
+
+#include "base/emit.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/magics/commands.h"
+#include "engine/program/cell_process.h"
+#include "explain/verdict.h"
+#include "toolchain/locate.h"
+
+/* `!nvcc` finds the nvcc that cells use, even where that is not on the PATH. */
+static GStrv shell_environment(const Execution *execution)
+{
+    const char *origin = NULL;
+    g_autofree char *nvcc = locate_nvcc(&execution->settings, execution->env, &origin, NULL);
+    g_autofree char *on_path = program_find("nvcc", execution->env);
+    GStrv env = g_strdupv(execution->env);
+    if (nvcc == NULL || on_path != NULL)
+        return env;
+    g_autofree char *folder = g_path_get_dirname(nvcc);
+    const char *before = env_get(env, "PATH");
+    g_autofree char *path = g_strjoin(":", before != NULL ? before : "/usr/bin:/bin", folder, NULL);
+    return g_environ_setenv(env, "PATH", path, TRUE);
+}
+
+/* A script's background jobs end with it. This makes the shell list them in the file "jobs" as it
+ * exits. The first `jobs` forgets those that have finished. */
+static char *listing_its_jobs(const char *script, const Folder *folder)
+{
+    if (strchr(script, '&') == NULL)
+        return g_strdup(script);
+    g_autofree char *path = folder_path(folder, "jobs");
+    g_autofree char *quoted_path = g_shell_quote(path);
+    g_autofree char *action = g_strconcat("jobs >/dev/null; jobs -p >", quoted_path, NULL);
+    g_autofree char *quoted_action = g_shell_quote(action);
+    return g_strconcat("trap ", quoted_action, " EXIT; ", script, NULL);
+}
+
+static void mention_jobs(EventSink sink, const Folder *folder)
+{
+    g_autoptr(GBytes) jobs = folder_read(folder, "jobs");
+    if (jobs != NULL && g_bytes_get_size(jobs) > 0)
+        emit_note(sink, "Background jobs were stopped with their shell. Add \"wait\" to let them "
+                        "finish, and use %%%%bash --bg to go on meanwhile.");
+}
+
+/* Given with -c, a script has no temporary path to show in its errors, but Linux limits the length
+ * of an argument. */
+static gboolean add_script(GPtrArray *argv, const char *script, const Folder *folder,
+                           GError **error)
+{
+    enum { MAX_ARGUMENT = 100 * 1000 };
+    if (strlen(script) < MAX_ARGUMENT) {
+        words_add_all(argv, WORDS("-c", "--", (char *)script));
+        return TRUE;
+    }
+    words_take(argv, folder_path(folder, "cell"));
+    return folder_write(folder, "cell", script, -1, error);
+}
+
+static gboolean run_shell(const Execution *execution, char *const *shell, const char *script,
+                          const Folder *folder, ExitStatus *status, GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add_all(argv, shell);
+    if (!add_script(argv, script, folder, error))
+        return FALSE;
+    g_auto(GStrv) env = shell_environment(execution);
+    RunSpec spec = run_spec_for(execution, words_argv(argv));
+    spec.place.env = env;
+    RunResult result;
+    if (!run_to_end(&spec, &result, error) || !run_check_ending(&spec, &result, error))
+        return FALSE;
+    *status = result.status;
+    return TRUE;
+}
+
+static gboolean run_in_foreground(const Execution *execution, char *const *shell, const char *typed,
+                                  gboolean must_succeed, GError **error)
+{
+    g_autoptr(Folder) folder = folder_new(execution->engine->scratch->path, error);
+    g_autofree char *script = folder != NULL ? listing_its_jobs(typed, folder) : NULL;
+    ExitStatus status;
+    if (script == NULL || !run_shell(execution, shell, script, folder, &status, error))
+        return FALSE;
+    mention_jobs(execution->sink, folder);
+    if (status.code == 0)
+        return TRUE;
+    g_autofree char *ending = exit_status_text(status);
+    if (must_succeed)
+        return fail(error, ERROR_EXIT, "The script %s.", ending);
+    emit_note(execution->sink, "The command %s.", ending);
+    return TRUE;
+}
+
+/* Job control gives the job a process group of its own, which only the kernel's end sweeps up. */
+static gboolean run_in_background(const Execution *execution, char *shell, const char *script,
+                                  GError **error)
+{
+    g_autoptr(Folder) folder = folder_new(execution->engine->scratch->path, error);
+    if (folder == NULL)
+        return FALSE;
+    g_autofree char *log = folder_path(folder, "output.txt");
+    char **starter = WORDS(
+        "bash", "-c", "exec >\"$0\" 2>&1 </dev/null || exit; set -m; \"$@\" & disown", log, shell);
+    ExitStatus status;
+    if (!run_shell(execution, starter, script, folder, &status, error))
+        return FALSE;
+    if (status.code != 0)
+        return fail(error, ERROR_SYSTEM, "Cannot start a background job with output to %s.", log);
+    folder_leave(g_steal_pointer(&folder));
+    emit_note(execution->sink, "Running in the background until the kernel ends, with output to %s",
+              log);
+    return TRUE;
+}
+
+/* As in IPython, a command's two streams are one. */
+static gboolean run_line(const Execution *execution, const char *line, GError **error)
+{
+    if (text_matches(line, "(?<![&\\\\])&\\z"))
+        return run_in_background(execution, "bash", line, error);
+    return run_in_foreground(execution, WORDS("/bin/sh", "-c", "exec bash \"$@\" 2>&1", "sh"), line,
+                             FALSE, error);
+}
+
+/* A second ! is IPython's way to capture output. */
+gboolean run_shell_line(const Execution *execution, const Command *command, GError **error)
+{
+    return run_line(execution, command->line + strspn(command->line, "!"), error);
+}
+
+gboolean run_script(const Execution *execution, const Command *command, GError **error)
+{
+    char *shell = command->magic->kind == MAGIC_SH ? "sh" : "bash";
+    if (flag_is_on(&command->flags, FLAG_BACKGROUND))
+        return run_in_background(execution, shell, command->body, error);
+    return run_in_foreground(execution, WORDS(shell), command->body,
+                             !flag_is_on(&command->flags, FLAG_NO_RAISE_ERROR), error);
+}
+
+/* The Python that cucell was installed with, when there is one. */
+gboolean run_pip(const Execution *execution, const Command *command, GError **error)
+{
+    g_autofree char *sibling = installed_path("../../bin/python3");
+    g_autofree char *python = g_shell_quote(file_is_program(sibling) ? sibling : "python3");
+    g_autofree char *line = g_strconcat(python, " -m pip ", command->line, NULL);
+    return run_line(execution, line, error);
+}

@@ -1,0 +1,187 @@
+#include "engine/program/compile.h"
+
+#include <sys/eventfd.h>
+#include <sys/statvfs.h>
+
+#include "base/emit.h"
+#include "base/error.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "engine/program/machines.h"
+#include "explain/diagnostics.h"
+#include "inspect/resources.h"
+
+enum { TICK_MS = 100 };
+
+typedef struct {
+    Program *program;
+    BuildRequest request;
+    int done;
+    GError *error;
+} Work;
+
+static gpointer build(gpointer data)
+{
+    Work *work = data;
+    builder_build(work->program->execution->engine->builder, &work->request, &work->program->build,
+                  &work->error);
+    eventfd_write(work->done, 1);
+    return NULL;
+}
+
+/* The build has a thread of its own, so that this one can show its stage and keep its time. */
+static void build_watched(Work *work)
+{
+    const Execution *execution = work->program->execution;
+    g_autoptr(Cancel) cancel = work->request.cancel = cancel_new(execution->request->cancel);
+    g_auto(Fd) done = work->done = eventfd(0, EFD_CLOEXEC);
+    StatusLine status = status_line(execution->sink);
+    double limit = execution->settings.compile_timeout;
+    gboolean is_late = FALSE;
+    GThread *thread = g_thread_new("build", build, work);
+    while (!cancel_wait_readable(NULL, done, TICK_MS)) {
+        const char *stage = step_log_stage(work->request.step_log);
+        g_autofree char *activity =
+            g_strconcat("Building: ", stage != NULL ? stage : "waiting for the compiler", NULL);
+        status_line_update(&status, activity);
+        is_late |=
+            limit > 0 && (double)(g_get_monotonic_time() - status.began) > limit * G_USEC_PER_SEC;
+        if (is_late)
+            cancel_request(cancel);
+    }
+    g_thread_join(thread);
+    status_line_hide(&status);
+    if (is_late && work->error != NULL) {
+        g_clear_error(&work->error);
+        fail(&work->error, ERROR_LIMIT,
+             "The build was stopped after %g s, the limit set by CUCELL_COMPILE_TIMEOUT.", limit);
+    }
+}
+
+static void mention_left_out(const Program *program, GString *report)
+{
+    for (guint i = 0; i < program->left_out->len; i++) {
+        g_autofree char *name =
+            path_shown_from(program->left_out->pdata[i], program->execution->cwd);
+        g_string_append_printf(report,
+                               "%s was left out, since an earlier kernel saved it. To use it, run "
+                               "the cell that saves it.\n",
+                               name);
+    }
+}
+
+/* On a full disk a tool cannot even write why it failed. */
+static void mention_full_disk(const Program *program, GString *report)
+{
+    enum { SMALL_BUILD = 16 << 20 };
+    struct statvfs disk;
+    if (statvfs(program->build.folder->path, &disk) != 0 ||
+        disk.f_bavail * disk.f_frsize >= SMALL_BUILD)
+        return;
+    g_autofree char *room = text_bytes((double)disk.f_bavail * (double)disk.f_frsize);
+    g_string_append_printf(report, "No space left to build in: %s has %s free.\n", g_get_tmp_dir(),
+                           room);
+}
+
+static gboolean fail_to_compile(const Program *program, CompileReport *report, GError **error)
+{
+    Places places = program_places(program);
+    g_autoptr(GString) mistake = g_string_new(NULL);
+    const char *summary = diagnose_mistake(mistake, &places);
+    if (summary != NULL)
+        return fail(error, ERROR_COMPILE, "%s\n%s", summary, g_strchomp(mistake->str));
+    mention_left_out(program, report->errors);
+    mention_full_disk(program, report->errors);
+    if (strstr(report->errors->str, "invalid multibyte character") != NULL)
+        g_string_append(report->errors, "That text is in another encoding. Save it as UTF-8.\n");
+    g_autofree char *count = report->error_count > 0
+                                 ? g_strdup_printf(": %d error%s", report->error_count,
+                                                   text_plural((guint64)report->error_count))
+                                 : g_strdup("");
+    return fail(error, ERROR_COMPILE, "The code did not compile%s.\n%s%s", count,
+                report->errors->str, g_strchomp(report->others->str));
+}
+
+static gboolean report_build(const Program *program, GError *failure, GError **error)
+{
+    if (failure != NULL && !g_error_matches(failure, CUCELL_ERROR, ERROR_COMPILE)) {
+        g_propagate_error(error, g_error_copy(failure));
+        return FALSE;
+    }
+    Places places = program_places(program);
+    const char *log = program->build.log->str;
+    g_autofree char *messages =
+        flag_is_on(&program->flags, FLAG_RESOURCES) ? resources_remove_from(log) : g_strdup(log);
+    g_autoptr(GPtrArray) diagnostics = diagnostics_parse(messages);
+    g_auto(CompileReport) report = diagnostics_report(diagnostics, &places);
+    if (failure != NULL)
+        return fail_to_compile(program, &report, error);
+    if (report.errors->len + report.others->len > 0)
+        emit_note(program->execution->sink, "%s%s", report.errors->str, report.others->str);
+    g_autofree char *notes = g_strjoinv("\n", words_argv(program->build.notes));
+    if (*notes != '\0')
+        emit_note(program->execution->sink, "%s", notes);
+    return TRUE;
+}
+
+static void build_for_machine(Program *program, StepLog *step_log, GError **error)
+{
+    Work work = {program, .error = NULL};
+    g_autoptr(GPtrArray) architectures = words_new();
+    if (!program_build_request(program, &work.request, architectures, error))
+        return;
+    work.request.step_log = step_log;
+    build_watched(&work);
+    *error = work.error;
+}
+
+static gpointer find_machine(gpointer program)
+{
+    return machine_find(((Program *)program)->execution, WORDS(NULL), NULL);
+}
+
+static gboolean has_same_architectures(const Machine *first, const Machine *second)
+{
+    gboolean same = first->gpus->len == second->gpus->len;
+    for (int i = 0; same && i < (int)first->gpus->len; i++)
+        same = gpu_architecture(machine_gpu(first, i)) == gpu_architecture(machine_gpu(second, i));
+    return same;
+}
+
+/* Starting the driver to list the GPUs takes as long as half a build. So a new process builds for
+ * the last list meanwhile, and again if that was wrong. */
+static void build_guessing(Program *program, StepLog *step_log, GError **error)
+{
+    const Execution *execution = program->execution;
+    gboolean asks_here = *program->launcher == NULL && execution->settings.arch == NULL;
+    g_autoptr(Machine) guess = asks_here ? machine_guess(execution) : NULL;
+    if (guess != NULL) {
+        program->machine = guess;
+        GThread *finder = g_thread_new("gpus", find_machine, program);
+        build_for_machine(program, step_log, error);
+        program->machine = g_thread_join(finder);
+        if (program->machine != NULL && has_same_architectures(program->machine, guess))
+            return;
+        builder_discard(execution->engine->builder, &program->build);
+        g_clear_error(error);
+    }
+    build_for_machine(program, step_log, error);
+}
+
+gboolean program_compile(Program *program, GError **error)
+{
+    const Execution *execution = program->execution;
+    g_autoptr(StepLog) step_log = step_log_new();
+    g_autoptr(GError) failure = NULL;
+    build_guessing(program, step_log, &failure);
+    if (program->build.toolkit.include_dir != NULL)
+        engine_remember(execution->engine, &execution->engine->toolkit_include,
+                        program->build.toolkit.include_dir);
+    if (program->build.libraries != NULL)
+        spare_runner_expect(execution->engine->spare_runner, program->build.libraries);
+    if (flag_is_on(&program->flags, FLAG_VERBOSE) && program->build.command != NULL) {
+        g_autofree char *steps = step_log_report(step_log);
+        emit_note(execution->sink, "%s\n%s", program->build.command, steps);
+    }
+    return report_build(program, failure, error);
+}

@@ -1,0 +1,102 @@
+#include "engine/program/evidence.h"
+
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/emit.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/program/cell_process.h"
+#include "engine/program/machines.h"
+#include "explain/verdict.h"
+
+void error_append_report(GError *error, const char *report)
+{
+    char *message = g_strchomp(g_strconcat(error->message, "\n", report, NULL));
+    g_free(error->message);
+    error->message = message;
+}
+
+static Journal *read_journal(const char *program_path)
+{
+    Journal *journal = g_new0(Journal, 1);
+    g_autofree char *path = g_strconcat(program_path, JOURNAL_SUFFIX, NULL);
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    (void)!read(fd, journal, sizeof *journal);
+    journal_sanitise(journal);
+    return journal;
+}
+
+/* A compiler from conda has binutils only under its own prefix. */
+static char *find_addr2line(const Program *program)
+{
+    char *found = program_find("addr2line", program->execution->env);
+    const char *compiler = program->build.toolkit.host_compiler;
+    return found != NULL || compiler == NULL
+               ? found
+               : text_substitute(compiler, "(g?cc|[gc]\\+\\+)\\z", "addr2line");
+}
+
+static Stacks *resolve_stacks(const Program *program, const char *path, const Journal *journal,
+                              const Places *places)
+{
+    g_auto(GStrv) addresses = stacks_addresses(journal);
+    g_autofree char *tool = *addresses != NULL ? find_addr2line(program) : NULL;
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add_all(argv, WORDS(tool, "-a", "-f", "-C", "-i", "-e", (char *)path));
+    words_add_all(argv, addresses);
+    g_autofree char *lines =
+        tool != NULL
+            ? process_capture((ProcessSpec){words_argv(argv), program->execution->env, .cwd = "/"},
+                              NULL, NULL)
+            : NULL;
+    return stacks_parse(lines != NULL ? lines : "", places);
+}
+
+static char *find_machine_problem(Program *program)
+{
+    const Execution *execution = program->execution;
+    /* With CUCELL_ARCH nobody has asked yet, and asking through a launcher would queue another job.
+     */
+    if (program->machine == NULL && *program->launcher == NULL)
+        program->machine = machine_find(execution, program->launcher, NULL);
+    const Toolkit *toolkit = &program->build.toolkit;
+    if (program->machine != NULL)
+        return machine_problem(program->machine, toolkit->version, toolkit->architectures,
+                               execution->env);
+    program->machine = machine_parse("");
+    return NULL;
+}
+
+gboolean evidence_check_run(Program *program, const char *path, const RunSpec *spec,
+                            const RunResult *result, gboolean only_failure, GError **error)
+{
+    g_autofree Journal *journal = read_journal(path);
+    Places places = program_places(program);
+    g_autoptr(Stacks) stacks = resolve_stacks(program, path, journal, &places);
+    g_autofree char *problem = journal->incident_count > 0 ? find_machine_problem(program) : NULL;
+    g_autoptr(GError) failure = NULL;
+    gboolean ran_to_end = run_check_ending(spec, result, &failure);
+    Evidence evidence = {journal,
+                         stacks,
+                         &places,
+                         ran_to_end ? result->status : (ExitStatus){0},
+                         result->stderr_tail,
+                         program->machine,
+                         problem,
+                         flag_text(&program->flags, FLAG_SANITIZE) != NULL};
+    /* A tool that runs the program turns its signal into an exit code of its own. */
+    if (evidence.status.code != 0 && evidence.status.signal == 0 && journal->crash.signal > 0 &&
+        journal->crash.signal < NSIG && program_is_wrapped(program))
+        evidence.status = (ExitStatus){128 + journal->crash.signal, journal->crash.signal};
+    g_autoptr(GString) report = g_string_new(NULL);
+    verdict_judge(&evidence, report, ran_to_end ? &failure : NULL);
+    if (failure != NULL) {
+        error_append_report(failure, report->str);
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    if (report->len > 0 && !only_failure)
+        emit_note(program->execution->sink, "%s", report->str);
+    return TRUE;
+}

@@ -1,0 +1,13 @@
+/* Gathers the evidence on a finished run, and tells the user. */
+#pragma once
+
+#include "engine/program/program.h"
+#include "run/run.h"
+
+/* `path` is where the program ran, beside its journal. With `only_failure`, warnings are not shown.
+ */
+gboolean evidence_check_run(Program *program, const char *path, const RunSpec *spec,
+                            const RunResult *result, gboolean only_failure, GError **error);
+
+/* Puts `report` below an error's summary. */
+void error_append_report(GError *error, const char *report);

@@ -1,0 +1,182 @@
+#include "engine/program/launch.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/emit.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "compile/steps/link.h"
+#include "draw/pictures.h"
+#include "engine/program/cell_process.h"
+#include "engine/program/evidence.h"
+#include "engine/program/job_folder.h"
+#include "explain/verdict.h"
+#include "run/deframer.h"
+#include "toolchain/locate.h"
+
+/* One run, and all that it holds. */
+typedef struct {
+    Program *program;
+    Launch *launch;
+    JobFolder job;
+    const Folder *folder;
+    char *path; /* of the program, where it will run */
+    char marker[FRAME_MARKER_SIZE];
+    Pictures *pictures;
+    Capture hidden;
+    int stdin_file;
+} StagedRun;
+
+static void staged_run_clear(StagedRun *run)
+{
+    job_folder_clear(&run->job);
+    g_free(run->path);
+    pictures_free(run->pictures);
+    capture_clear(&run->hidden);
+    fd_clear(&run->stdin_file);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StagedRun, staged_run_clear)
+
+static void take_frame(FrameType type, const char *payload, gsize size, gpointer data)
+{
+    StagedRun *run = data;
+    if (type == FRAME_DISPLAY && !run->launch->is_repeat)
+        pictures_show(run->pictures, payload, size, run->program->execution->sink);
+    else if (type == FRAME_ACTIVITY && run->launch->timeline != NULL)
+        timeline_add(run->launch->timeline, payload, size);
+}
+
+static gboolean place_program(StagedRun *run, GError **error)
+{
+    const Program *program = run->program;
+    if (*program->launcher == NULL) {
+        run->folder = program->build.folder;
+        run->path = g_strdup(program->build.program);
+        deframer_make_marker(run->marker);
+        return TRUE;
+    }
+    if (!job_folder_open(&run->job, program->execution, program->launcher, error))
+        return FALSE;
+    run->folder = run->job.folder;
+    memcpy(run->marker, run->job.order.marker, sizeof run->marker);
+    g_autofree char *runtime = job_folder_add_helper(&run->job, RUNTIME_LIBRARY, error);
+    run->path = runtime != NULL ? job_folder_add(&run->job, program->build.program, error) : NULL;
+    return run->path != NULL;
+}
+
+static char *locate_cupti(const Program *program)
+{
+    g_autoptr(GPtrArray) folders = words_new();
+    words_add_all(folders, program->build.toolkit.library_dirs);
+    g_autofree char *bin = g_path_get_dirname(program->nvcc);
+    words_take(folders, g_build_filename(bin, "../extras/CUPTI/lib64", NULL));
+    char *found = locate_library("cupti", words_argv(folders));
+    return found != NULL ? found
+                         : g_strdup_printf("libcupti.so.%d", program->build.toolkit.version / 1000);
+}
+
+static gboolean write_journal(const StagedRun *run, GError **error)
+{
+    g_autofree Journal *journal = g_new0(Journal, 1);
+    memcpy(journal->marker, run->marker, sizeof journal->marker);
+    g_autofree char *cupti =
+        run->launch->timeline != NULL ? locate_cupti(run->program) : g_strdup("");
+    g_strlcpy(journal->cupti_path, cupti, sizeof journal->cupti_path);
+    g_autofree char *name = g_strconcat(strrchr(run->path, '/') + 1, JOURNAL_SUFFIX, NULL);
+    return folder_write(run->folder, name, journal, sizeof *journal, error);
+}
+
+static GStrv command_for(const StagedRun *run, GError **error)
+{
+    const Program *program = run->program;
+    g_auto(GStrv) arguments = words_split(flag_text(&program->flags, FLAG_ARGS), error);
+    if (arguments == NULL)
+        return NULL;
+    g_autoptr(GPtrArray) argv = words_new();
+    for (char *const *word = run->launch->tool; word != NULL && *word != NULL; word++)
+        words_take(argv, g_str_equal(*word, TOOL_LOG) ? folder_path(run->folder, "tool.log")
+                                                      : g_strdup(*word));
+    words_add(argv, program->build.is_loadable ? "program" : run->path);
+    words_add_all(argv, arguments);
+    return *program->launcher != NULL ? job_folder_command(&run->job, words_argv(argv), error)
+                                      : words_finish(g_steal_pointer(&argv));
+}
+
+static gboolean open_stdin(StagedRun *run, GError **error)
+{
+    const char *name = flag_text(&run->program->flags, FLAG_STDIN);
+    if (name == NULL)
+        return TRUE;
+    g_autofree char *path = execution_path(run->program->execution, name);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_USAGE, "--stdin %s is a folder.", name);
+    /* Opening a FIFO would otherwise wait for its writer, beyond the reach of an interrupt. */
+    run->stdin_file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return (run->stdin_file >= 0 && fcntl(run->stdin_file, F_SETFL, 0) == 0) ||
+           fail_errno(error, "Cannot read --stdin %s", name);
+}
+
+static RunSpec spec_for(StagedRun *run, char *const *argv)
+{
+    const Program *program = run->program;
+    const Launch *launch = run->launch;
+    RunSpec spec = run_spec_for(program->execution, argv);
+    spec.loadable = program->build.is_loadable ? run->path : NULL;
+    spec.marker = run->marker;
+    spec.on_frame = take_frame;
+    spec.frame_data = run;
+    if (run->stdin_file >= 0 || launch->is_repeat)
+        spec.stdin_fd = run->stdin_file;
+    if (launch->is_repeat || launch->is_quiet) {
+        spec.sink = capture_sink(&run->hidden);
+        spec.input = NULL;
+    }
+    if (flag_text(&program->flags, FLAG_TIMEOUT) != NULL)
+        parse_seconds("", flag_text(&program->flags, FLAG_TIMEOUT), &spec.timeout, NULL);
+    if (*program->launcher != NULL)
+        job_folder_adjust(&run->job, &spec);
+    return spec;
+}
+
+static void order_spare(const Program *program, void (*order)(SpareRunner *, const RunnerKind *))
+{
+    const Execution *execution = program->execution;
+    RunnerKind kind = run_spec_for(execution, NULL).place;
+    if (!program_is_wrapped(program) && execution->settings.fast_build)
+        order(execution->engine->spare_runner, &kind);
+}
+
+void program_warm_up(const Program *program)
+{
+    order_spare(program, spare_runner_prepare);
+}
+
+void program_warm_up_after_cell(const Program *program)
+{
+    order_spare(program, spare_runner_want);
+}
+
+gboolean program_launch(Program *program, Launch *launch, GError **error)
+{
+    Engine *engine = program->execution->engine;
+    g_auto(StagedRun) run = {program, launch, .pictures = pictures_new(),
+                             .hidden = capture_new(program->execution->sink), .stdin_file = -1};
+    if (!place_program(&run, error) || !write_journal(&run, error) || !open_stdin(&run, error))
+        return FALSE;
+    g_auto(GStrv) argv = command_for(&run, error);
+    if (argv == NULL)
+        return FALSE;
+    /* A program in a process of its own gets the spare context's memory too. */
+    if (!program->build.is_loadable)
+        spare_runner_release(engine->spare_runner);
+    RunSpec spec = spec_for(&run, argv);
+    RunResult result;
+    if (!run_to_end(&spec, &result, error))
+        return FALSE;
+    launch->seconds = result.seconds;
+    g_autofree char *log_path = folder_path(run.folder, "tool.log");
+    launch->tool_log = launch->tool != NULL ? file_read_text(log_path, NULL) : NULL;
+    return evidence_check_run(program, run.path, &spec, &result, launch->is_repeat, error);
+}

@@ -1,0 +1,259 @@
+#include "engine/program/program.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cell/source.h"
+#include "engine/program/machines.h"
+#include "toolchain/locate.h"
+
+/* Where the older nvcc4jupyter magics keep their files. */
+#define OLD_SOURCE_FOLDER "src"
+
+void program_clear(Program *program)
+{
+    if (program->execution == NULL)
+        return;
+    builder_discard(program->execution->engine->builder, &program->build);
+    flags_clear(&program->flags);
+    g_ptr_array_unref(program->sources);
+    g_ptr_array_unref(program->include_dirs);
+    g_ptr_array_unref(program->compiler_flags);
+    g_ptr_array_unref(program->left_out);
+    g_strfreev(program->launcher);
+    g_free(program->nvcc);
+    g_clear_pointer(&program->machine, machine_unref);
+}
+
+gboolean program_resolve_flags(Program *program, const Execution *execution, const Flags *given,
+                               GError **error)
+{
+    *program = (Program){execution, .sources = sources_new(), .include_dirs = words_new(),
+                         .compiler_flags = words_new(), .left_out = words_new()};
+    Engine *engine = execution->engine;
+    if (execution->request->flags != NULL)
+        flags_inherit(&program->flags, execution->request->flags);
+    flags_inherit(&program->flags, given);
+    g_mutex_lock(&engine->lock);
+    flags_inherit(&program->flags, &engine->defaults);
+    g_mutex_unlock(&engine->lock);
+    Settings checked;
+    if (!flags_inherit_variables(&program->flags, execution->env, error) ||
+        !settings_read(execution->env, &checked, error))
+        return FALSE;
+    program->launcher = words_split(flag_text(&program->flags, FLAG_LAUNCHER), error);
+    return program->launcher != NULL;
+}
+
+static gboolean add_file(Program *program, const char *path, GError **error)
+{
+    const char *cwd = program->execution->cwd;
+    g_autofree char *name = path_shown_from(path, cwd);
+    Source *source = source_read(path, name, error);
+    if (source != NULL)
+        g_ptr_array_add(program->sources, source);
+    return source != NULL;
+}
+
+static gboolean add_files(Program *program, const GPtrArray *paths, GError **error)
+{
+    for (guint i = 0; i < paths->len; i++)
+        if (!add_file(program, paths->pdata[i], error))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean add_folder(Program *program, const char *folder, gboolean only_own, GError **error)
+{
+    g_autoptr(GPtrArray) paths = words_new();
+    return groups_list(program->execution->engine->groups, folder, paths,
+                       only_own ? program->left_out : NULL, error) &&
+           add_files(program, paths, error);
+}
+
+static void add_cell(Program *program, const Command *command)
+{
+    const char *file = program->execution->request->file;
+    g_autofree char *folder = file != NULL ? g_path_get_dirname(file) : g_strdup(".");
+    Source *source =
+        source_new(file != NULL ? file : CELL_FILE_NAME, folder, command->body, command->body_line);
+    source->is_cell = file == NULL;
+    g_ptr_array_add(program->sources, source);
+}
+
+char *program_named_path(const Execution *execution, const Command *command)
+{
+    g_autofree char *folder = execution_path(execution, OLD_SOURCE_FOLDER);
+    return g_canonicalize_filename(flag_text(&command->flags, FLAG_NAME), folder);
+}
+
+char *program_group_folder(const Execution *execution, const Command *command, GError **error)
+{
+    const char *group = flag_text(&command->flags, FLAG_GROUP);
+    g_autofree char *root = execution_groups_root(execution);
+    if (group != NULL)
+        return group_folder(root, group, error);
+    fail(error, ERROR_USAGE, "%s needs --group NAME.", command->magic->name);
+    return NULL;
+}
+
+/* A project may have a src/ of its own, whose C and C++ files are no part of the notebook. */
+static gboolean add_old_folder(Program *program, const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) found = words_new();
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    if (!groups_list(program->execution->engine->groups, folder, found, NULL, error))
+        return FALSE;
+    for (guint i = 0; i < found->len; i++)
+        if (g_str_has_suffix(found->pdata[i], ".cu") || group_file_is_saved(found->pdata[i]))
+            g_ptr_array_add(paths, found->pdata[i]);
+    if (paths->len == 0)
+        return fail(error, ERROR_USAGE,
+                    "There are no source files in %s. Save one with %%%%cuda --name FILE.", folder);
+    return add_files(program, paths, error);
+}
+
+static gboolean add_old_sources(Program *program, const Command *command, GError **error)
+{
+    g_autofree char *folder = execution_path(program->execution, OLD_SOURCE_FOLDER);
+    words_add(program->include_dirs, folder);
+    if (command->magic->kind == MAGIC_CUDA_RUN)
+        return add_old_folder(program, folder, error);
+    g_autofree char *path = program_named_path(program->execution, command);
+    return add_file(program, path, error);
+}
+
+/* nvcc4jupyter starts each kernel with no groups, unless it is given a folder. So once this kernel
+ * has saved to a group, the files that earlier ones left there stay out of the program. */
+static gboolean add_groups(Program *program, const Command *command, const char *shared,
+                           GError **error)
+{
+    const Execution *execution = program->execution;
+    g_autofree char *folder = program_group_folder(execution, command, error);
+    if (folder == NULL)
+        return FALSE;
+    gboolean only_own = execution->settings.workdir == NULL &&
+                        groups_has_saved_in(execution->engine->groups, folder);
+    words_add(program->include_dirs, folder);
+    if (!add_folder(program, folder, only_own, error))
+        return FALSE;
+    if (program->sources->len == 0)
+        return fail(error, ERROR_USAGE,
+                    "The group \"%s\" %s. Save a .cu file in it with %%%%cuda_group_save.",
+                    flag_text(&command->flags, FLAG_GROUP),
+                    g_file_test(folder, G_FILE_TEST_IS_DIR) ? "has no source files"
+                                                            : "does not exist");
+    return g_str_equal(folder, shared) || add_folder(program, shared, only_own, error);
+}
+
+static gboolean add_sources(Program *program, const Command *command, GError **error)
+{
+    g_autofree char *root = execution_groups_root(program->execution);
+    g_autofree char *shared = g_build_filename(root, SHARED_GROUP, NULL);
+    words_add(program->include_dirs, shared);
+    MagicKind kind = command->magic->kind;
+    if (kind == MAGIC_GROUP_RUN)
+        return add_groups(program, command, shared, error);
+    if (kind == MAGIC_CUDA && flag_text(&command->flags, FLAG_NAME) == NULL)
+        add_cell(program, command);
+    else if (!add_old_sources(program, command, error))
+        return FALSE;
+    return add_folder(program, shared, program->execution->settings.workdir == NULL, error);
+}
+
+/* Source files among the flags are built like any other, and so are cached and reported on. */
+static gboolean add_compiler_flags(Program *program, GError **error)
+{
+    g_auto(GStrv) words =
+        compiler_args_split(flag_text(&program->flags, FLAG_COMPILER_ARGS), error);
+    for (char **word = words; word != NULL && *word != NULL; word++) {
+        gboolean is_value =
+            word > words && text_matches(word[-1], "\\A(-include|--pre-include|-o|-D|-X\\w+)\\z");
+        g_autofree char *path = execution_path(program->execution, *word);
+        if (**word == '-' || is_value || source_language(*word) == NULL)
+            words_add(program->compiler_flags, *word);
+        else if (!add_file(program, path, error))
+            return FALSE;
+    }
+    const Flags *flags = &program->flags;
+    gboolean needs_lines = flag_is_on(flags, FLAG_PTX) || flag_is_on(flags, FLAG_SASS) ||
+                           flag_text(flags, FLAG_SANITIZE) != NULL;
+    if (words != NULL && needs_lines && !words_contain(words, "-G") &&
+        !words_contain(words, "--device-debug"))
+        words_add(program->compiler_flags, "-lineinfo");
+    if (flag_is_on(flags, FLAG_RESOURCES))
+        words_add(program->compiler_flags, "--resource-usage");
+    return words != NULL;
+}
+
+gboolean program_gather(Program *program, const Command *command, GError **error)
+{
+    if (!add_sources(program, command, error) || !add_compiler_flags(program, error))
+        return FALSE;
+    const char *origin = NULL;
+    program->nvcc =
+        locate_nvcc(&program->execution->settings, program->execution->env, &origin, error);
+    return program->nvcc != NULL;
+}
+
+gboolean program_is_wrapped(const Program *program)
+{
+    const Flags *flags = &program->flags;
+    return *program->launcher != NULL || flag_is_on(flags, FLAG_PROFILE) ||
+           flag_is_on(flags, FLAG_TIMEIT) || flag_text(flags, FLAG_SANITIZE) != NULL;
+}
+
+gboolean program_is_inspected(const Program *program)
+{
+    return flag_is_on(&program->flags, FLAG_PTX) || flag_is_on(&program->flags, FLAG_SASS) ||
+           flag_is_on(&program->flags, FLAG_RESOURCES);
+}
+
+static gboolean choose_architectures(Program *program, GPtrArray *architectures, GError **error)
+{
+    const char *setting = program->execution->settings.arch;
+    if (setting != NULL) {
+        if (!text_matches(setting, "\\A([ ,]*(sm_)?\\d+\\.?\\d[af]?)+\\s*\\z"))
+            return fail(error, ERROR_USAGE,
+                        "CUCELL_ARCH must list architectures such as sm_80,sm_90, not \"%s\".",
+                        setting);
+        g_autofree char *undotted = text_replace(setting, ".", "");
+        g_auto(GStrv) numbers = text_match_all(undotted, "(\\d+[af]?)");
+        for (char **number = numbers; *number != NULL; number++)
+            words_take(architectures, g_strconcat("sm_", *number, NULL));
+        return TRUE;
+    }
+    if (program->machine == NULL)
+        program->machine = machine_find(program->execution, program->launcher, error);
+    for (guint i = 0; program->machine != NULL && i < program->machine->gpus->len; i++)
+        words_take(
+            architectures,
+            g_strdup_printf("sm_%d", gpu_architecture(machine_gpu(program->machine, (int)i))));
+    return program->machine != NULL;
+}
+
+gboolean program_build_request(Program *program, BuildRequest *request, GPtrArray *architectures,
+                               GError **error)
+{
+    const Execution *execution = program->execution;
+    if (!choose_architectures(program, architectures, error))
+        return FALSE;
+    *request = (BuildRequest){.sources = program->sources,
+                              .flags = words_argv(program->compiler_flags),
+                              .include_dirs = words_argv(program->include_dirs),
+                              .architectures = words_argv(architectures),
+                              .nvcc = program->nvcc,
+                              .cwd = execution->cwd,
+                              .env = execution->env,
+                              .settings = &execution->settings,
+                              .needs_executable = program_is_wrapped(program),
+                              .keep_device_code = program_is_inspected(program),
+                              .cancel = execution->request->cancel};
+    return TRUE;
+}
+
+Places program_places(const Program *program)
+{
+    const Execution *execution = program->execution;
+    return (Places){program->sources, execution->request->execution_count, execution->cwd,
+                    program->build.toolkit.include_dir};
+}

@@ -1,0 +1,41 @@
+/* The program that a command asks for: its files and its flags. */
+#pragma once
+
+#include "engine/state/state.h"
+#include "explain/places.h"
+#include "toolchain/gpus.h"
+
+typedef struct {
+    const Execution *execution;
+    Flags flags;        /* with the defaults filled in */
+    GPtrArray *sources; /* of Source */
+    GPtrArray *include_dirs;
+    GPtrArray *compiler_flags;
+    GPtrArray *left_out; /* files of earlier kernels */
+    GStrv launcher;      /* empty for none */
+    char *nvcc;
+    Machine *machine;
+    Build build;
+} Program;
+
+void program_clear(Program *program);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Program, program_clear)
+
+/* Where `%%cuda --name` puts its file, and the folder that --group names. */
+char *program_named_path(const Execution *execution, const Command *command);
+char *program_group_folder(const Execution *execution, const Command *command, GError **error);
+
+/* The command's flags, else the engine's defaults, else the CUCELL_* variables. */
+gboolean program_resolve_flags(Program *program, const Execution *execution, const Flags *given,
+                               GError **error);
+/* Reads the files and finds nvcc. */
+gboolean program_gather(Program *program, const Command *command, GError **error);
+
+/* What is needed to build it. `architectures` is filled in, and must outlive the request. */
+gboolean program_build_request(Program *program, BuildRequest *request, GPtrArray *architectures,
+                               GError **error);
+
+/* Whether it runs below another program, and so must be an executable. */
+gboolean program_is_wrapped(const Program *program);
+gboolean program_is_inspected(const Program *program);
+Places program_places(const Program *program);

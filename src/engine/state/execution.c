@@ -1,0 +1,79 @@
+/* The circumstances of one command: its folder, its environment and its settings. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "engine/state/state.h"
+#include "sys/sweep.h"
+
+#define DEFAULT_GROUPS_ROOT "cuda_groups"
+
+void engine_remember(Engine *engine, char **field, const char *value)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
+    g_free(*field);
+    *field = g_strdup(value);
+}
+
+char *engine_recall(Engine *engine, char *const *field)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
+    return g_strdup(*field);
+}
+
+static gboolean ensure_scratch(Engine *engine, Cancel *cancel, GError **error)
+{
+    if (engine->scratch != NULL)
+        return scratch_restore(engine->scratch, error);
+    engine->scratch = scratch_new(g_get_tmp_dir(), error);
+    if (engine->scratch == NULL)
+        return FALSE;
+    engine->builder = builder_new(engine->scratch->path, engine->prefetch == NULL ? cancel : NULL);
+    return TRUE;
+}
+
+/* A bad setting fails only the commands that use settings, so that %env can still mend it. */
+gboolean execution_open(Execution *execution, Engine *engine, const Request *request,
+                        EventSink sink, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
+    if (!ensure_scratch(engine, request->cancel, error))
+        return FALSE;
+    const char *cwd = request->cwd != NULL ? request->cwd : engine->cwd;
+    char *real_cwd = realpath(cwd, NULL);
+    GStrv env = g_strdupv(request->env != NULL ? (GStrv)request->env : engine->env);
+    env = g_environ_setenv(env, "PWD", cwd, TRUE);
+    env = g_environ_setenv(env, OWNER_VARIABLE, engine->scratch->path, TRUE);
+    *execution =
+        (Execution){engine, request, sink, real_cwd != NULL ? real_cwd : g_strdup(cwd), env, {0}};
+    settings_read(env, &execution->settings, NULL);
+    return TRUE;
+}
+
+void execution_clear(Execution *execution)
+{
+    g_free(execution->cwd);
+    g_strfreev(execution->env);
+}
+
+char *execution_path(const Execution *execution, const char *path)
+{
+    const char *home = env_get(execution->env, "HOME");
+    gboolean is_home = path[0] == '~' && (path[1] == '/' || path[1] == '\0');
+    g_autofree char *expanded =
+        is_home ? g_strconcat(home != NULL ? home : g_get_home_dir(), path + 1, NULL)
+                : g_strdup(path);
+    return g_canonicalize_filename(expanded, execution->cwd);
+}
+
+char *execution_groups_root(const Execution *execution)
+{
+    if (execution->settings.workdir != NULL)
+        return execution_path(execution, execution->settings.workdir);
+    char *fixed = engine_recall(execution->engine, &execution->engine->groups_root);
+    if (fixed != NULL)
+        return fixed;
+    /* A notebook in a read-only folder must still be able to save. */
+    const char *parent =
+        access(execution->cwd, W_OK) == 0 ? execution->cwd : execution->engine->scratch->path;
+    return g_build_filename(parent, DEFAULT_GROUPS_ROOT, NULL);
+}

@@ -1,0 +1,55 @@
+/* The engine's insides, shared by its files. */
+#pragma once
+
+#include "assist/assist.h"
+#include "base/scratch.h"
+#include "cell/cell.h"
+#include "cell/groups.h"
+#include "compile/builder.h"
+#include "cucell/engine.h"
+#include "run/input.h"
+#include "run/spare_runner.h"
+
+typedef struct Prefetch Prefetch;
+
+struct Engine {
+    Groups *groups;
+    SpareRunner *spare_runner;
+    Input *input;
+    Assistant *assistant;
+    GHashTable *shared_scratches; /* for launchers: parent folder -> Scratch */
+    Prefetch *prefetch;           /* NULL unless the engine stays warm */
+
+    GMutex lock; /* guards the rest, which background work reads */
+    Scratch *scratch;
+    Builder *builder;
+    char *cwd, *previous_cwd;
+    GStrv env;
+    Flags defaults;
+    char *groups_root; /* fixed by the first save, so that groups survive %cd */
+    char *toolkit_include;
+    GHashTable *machines; /* how the GPUs are reached -> Machine */
+};
+
+/* The circumstances of one command. */
+typedef struct {
+    Engine *engine;
+    const Request *request;
+    EventSink sink;
+    char *cwd;
+    GStrv env;
+    Settings settings;
+} Execution;
+
+/* Copies the engine's present state, and makes its private folder if that is still to do. */
+gboolean execution_open(Execution *execution, Engine *engine, const Request *request,
+                        EventSink sink, GError **error);
+void execution_clear(Execution *execution);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Execution, execution_clear)
+
+/* Resolves ~ and relative paths as the cell's programs would. */
+char *execution_path(const Execution *execution, const char *path);
+char *execution_groups_root(const Execution *execution);
+/* Replaces a string that the engine's lock guards. */
+void engine_remember(Engine *engine, char **field, const char *value);
+char *engine_recall(Engine *engine, char *const *field);

@@ -1,6 +1,0 @@
-/* The ways to run a built program: plainly, timed, traced, profiled or sanitized. */
-#pragma once
-
-#include "engine/program.h"
-
-gboolean program_run(Program *program, GError **error);

@@ -1,0 +1,158 @@
+#include "explain/places.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cell/lexer.h"
+#include "cell/source.h"
+#include "wire/shim.h"
+
+enum { MAX_SHOWN_LINE = 200 };
+
+static const Source *find_source(const Places *places, const char *file)
+{
+    g_autofree char *path = g_canonicalize_filename(file, places->cwd);
+    /* Compilers call a file beside the notebook "./cell.cu", and only the cell "cell.cu". */
+    for (guint i = 0; !g_str_equal(file, "./" CELL_FILE_NAME) && i < places->sources->len; i++) {
+        const Source *source = places->sources->pdata[i];
+        g_autofree char *own = g_canonicalize_filename(source->name, places->cwd);
+        if (g_str_equal(own, path))
+            return source;
+    }
+    return NULL;
+}
+
+static gboolean is_generated(const char *file)
+{
+    return text_matches(file, "\\A<|" WORK_DIR "|\\?\\?|\\.(cudafe1\\.stub|fatbin)\\.c\\z");
+}
+
+static gboolean is_below(const char *path, const char *folder)
+{
+    g_autofree char *real_path = realpath(path, NULL);
+    g_autofree char *real_folder = folder != NULL ? realpath(folder, NULL) : NULL;
+    return real_path != NULL && real_folder != NULL && g_str_has_prefix(real_path, real_folder);
+}
+
+gboolean place_is_users(const Places *places, const Place *place)
+{
+    if (place->file == NULL || is_generated(place->file))
+        return FALSE;
+    return find_source(places, place->file) != NULL ||
+           !(text_matches(
+                 place->file,
+                 "\\A/usr/(local/)?(include|lib)|/include/c\\+\\+/|/sysroot/|/lib/(gcc|cucell)/") ||
+             is_below(place->file, places->toolkit_include));
+}
+
+static char *file_label(const Places *places, const Place *place)
+{
+    const Source *source = find_source(places, place->file);
+    if (source != NULL && source->is_cell)
+        return g_strdup_printf("Cell In[%d]", places->execution_count);
+    g_autofree char *path = g_canonicalize_filename(place->file, places->cwd);
+    if (!place_is_users(places, place))
+        return text_substitute(path, "\\A.*/include/(c\\+\\+/[\\d.]+/|cccl/|\\w+-linux-gnu/)?", "");
+    return path_shown_from(path, places->cwd);
+}
+
+char *place_label(const Places *places, const Place *place)
+{
+    if (place->file == NULL || is_generated(place->file))
+        return NULL;
+    g_autofree char *file = file_label(places, place);
+    return place->line > 0 ? g_strdup_printf("%s, line %d", file, place->line)
+                           : g_steal_pointer(&file);
+}
+
+static char *nth_line(const char *text, int number)
+{
+    for (; number > 1 && text != NULL; number--)
+        text = (text = strchr(text, '\n')) != NULL ? text + 1 : NULL;
+    return text != NULL && number == 1 ? g_strndup(text, strcspn(text, "\n")) : NULL;
+}
+
+char *place_source_line(const Places *places, const Place *place)
+{
+    if (place->file == NULL || is_generated(place->file))
+        return NULL;
+    const Source *source = find_source(places, place->file);
+    if (source != NULL)
+        return nth_line(source->text, place->line - source->first_line + 1);
+    g_autofree char *path = g_canonicalize_filename(place->file, places->cwd);
+    g_autofree char *text =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? source_file_read(path, NULL) : NULL;
+    return text != NULL ? nth_line(text, place->line) : NULL;
+}
+
+Place place_find(const Places *places, const char *regex)
+{
+    g_autoptr(GRegex) compiled = g_regex_new(regex, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    for (guint i = 0; compiled != NULL && i < places->sources->len; i++) {
+        const Source *source = places->sources->pdata[i];
+        g_autofree char *code = lexer_code_only(source->text);
+        g_autoptr(GMatchInfo) match = NULL;
+        int start = 0;
+        if (g_regex_match(compiled, code, 0, &match) &&
+            g_match_info_fetch_pos(match, 0, &start, NULL))
+            return (Place){source->name,
+                           source->first_line + line_number_at(code, (gsize)start) - 1, 0};
+    }
+    return (Place){0};
+}
+
+char *places_tidy(const char *text)
+{
+    g_autofree char *objects = text_substitute(text, WORK_DIR "/\\d+-([\\w.-]+)\\.o\\b", "\\1");
+    return text_substitute(objects, "(?:" WORK_DIR "/|/tmp/tmpxft_)[\\w./-]*", "the program");
+}
+
+/* As wide as the first `bytes` of `line`, with its tabs. */
+static void append_indent(GString *report, const char *line, gsize bytes)
+{
+    for (const char *at = line; at < line + bytes && *at != '\0'; at = g_utf8_next_char(at))
+        g_string_append(report, *at == '\t'                             ? "\t"
+                                : g_unichar_iswide(g_utf8_get_char(at)) ? "  "
+                                                                        : " ");
+}
+
+void report_source(GString *report, const Places *places, const Place *place)
+{
+    g_autofree char *bytes = place_source_line(places, place);
+    if (bytes == NULL || text_is_blank(bytes))
+        return;
+    gsize start = place->column > MAX_SHOWN_LINE
+                      ? MIN((gsize)place->column - MAX_SHOWN_LINE / 2, strlen(bytes))
+                      : 0;
+    g_autofree char *line =
+        g_utf8_make_valid(bytes + start, (gssize)MIN(strlen(bytes + start), MAX_SHOWN_LINE));
+    g_string_append_printf(report, ANSI_CYAN "%5d |" ANSI_RESET " %s\n", place->line, line);
+    if (place->column > 0) {
+        g_string_append(report, ANSI_CYAN "      |" ANSI_RESET " ");
+        append_indent(report, line, (gsize)place->column - 1 - start);
+        g_string_append(report, ANSI_RED "^" ANSI_RESET "\n");
+    }
+}
+
+void report_entry(GString *report, const Places *places, const Place *place, Severity severity,
+                  const char *message)
+{
+    static const char *const words[] = {
+        ANSI_RED "error:", ANSI_YELLOW "warning:", ANSI_CYAN "note:"};
+    g_autofree char *label = place_label(places, place);
+    if (label != NULL)
+        g_string_append_printf(report, ANSI_BOLD "%s:" ANSI_RESET " ", label);
+    g_string_append_printf(report, "%s" ANSI_RESET " %s\n", words[severity], message);
+    report_source(report, places, place);
+}
+
+void report_detail(GString *report, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append(report, "  ");
+    g_string_append_vprintf(report, format, arguments);
+    g_string_append_c(report, '\n');
+    va_end(arguments);
+}

@@ -1,0 +1,138 @@
+#include "explain/stacks.h"
+
+#include "base/text.h"
+
+struct Stacks {
+    GHashTable *frames; /* address -> its frames, which are several where code was inlined */
+};
+
+static void each_pointee_stack(Pointee *pointee, GFunc visit, gpointer data)
+{
+    visit(&pointee->made, data);
+    visit(&pointee->freed, data);
+}
+
+static void each_stack(Journal *journal, GFunc visit, gpointer data)
+{
+    visit(&journal->crash.stack, data);
+    each_pointee_stack(&journal->crash.pointee, visit, data);
+    for (Incident *incident = journal->incidents;
+         incident < journal->incidents + journal->incident_count; incident++) {
+        visit(&incident->stack, data);
+        each_pointee_stack(&incident->pointees[0], visit, data);
+        each_pointee_stack(&incident->pointees[1], visit, data);
+        for (LaunchFacts *launch = incident->launches; launch < incident->launches + MAX_SUSPECTS;
+             launch++) {
+            visit(&launch->stack, data);
+            each_pointee_stack(&launch->odd_pointee, visit, data);
+        }
+    }
+}
+
+static void bound_stack(gpointer data, gpointer unused)
+{
+    (void)unused;
+    Stack *stack = data;
+    stack->depth = MIN(stack->depth, STACK_DEPTH);
+}
+
+static void end_text(char *text, gsize size)
+{
+    const char *end = NULL;
+    g_utf8_validate_len(text, size - 1, &end);
+    text[end - text] = '\0';
+}
+
+void journal_sanitise(Journal *journal)
+{
+    journal->incident_count = MIN(journal->incident_count, MAX_INCIDENTS);
+    each_stack(journal, bound_stack, NULL);
+    for (Incident *incident = journal->incidents;
+         incident < journal->incidents + journal->incident_count; incident++) {
+        incident->kind = incident->kind <= INCIDENT_SETUP ? incident->kind : INCIDENT_NONE;
+        end_text(incident->call, sizeof incident->call);
+        end_text(incident->error_name, sizeof incident->error_name);
+        end_text(incident->error_text, sizeof incident->error_text);
+        for (LaunchFacts *launch = incident->launches; launch < incident->launches + MAX_SUSPECTS;
+             launch++)
+            end_text(launch->kernel, sizeof launch->kernel);
+    }
+}
+
+/* A return address belongs to the line after the call, so the byte before it is looked up. */
+static guint call_address(const Stack *stack, guint index)
+{
+    return stack->offsets[index] - 1;
+}
+
+static void add_addresses(gpointer data, gpointer set)
+{
+    const Stack *stack = data;
+    for (guint i = 0; i < stack->depth; i++)
+        g_hash_table_add(set, g_strdup_printf("0x%x", call_address(stack, i)));
+}
+
+GStrv stacks_addresses(const Journal *journal)
+{
+    g_autoptr(GHashTable) set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    each_stack((Journal *)journal, add_addresses, set);
+    g_autofree gpointer *keys = g_hash_table_get_keys_as_array(set, NULL);
+    return g_strdupv((GStrv)keys);
+}
+
+static void frame_free(gpointer data)
+{
+    Frame *frame = data;
+    g_free(frame->place.file);
+    g_free(frame->function);
+    g_free(frame);
+}
+
+Stacks *stacks_parse(const char *addr2line_output, const Places *places)
+{
+    Stacks *stacks = g_new(Stacks, 1);
+    stacks->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    GPtrArray *frames = NULL;
+    g_auto(GStrv) lines = g_strsplit(addr2line_output, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        if (text_matches(*line, "\\A0x[0-9a-f]+\\z")) {
+            frames = g_ptr_array_new_with_free_func(frame_free);
+            g_hash_table_insert(stacks->frames,
+                                GUINT_TO_POINTER((guint)g_ascii_strtoull(*line, NULL, 16)), frames);
+            continue;
+        }
+        g_auto(GStrv) where =
+            frames != NULL ? text_match(*line, "\\A(.+):(\\d+)( \\(discriminator \\d+\\))?\\z")
+                           : NULL;
+        if (where != NULL && place_is_users(places, &(Place){where[1], 0, 0}))
+            g_ptr_array_add(frames,
+                            g_memdup2(&(Frame){{g_strdup(where[1]), text_to_int(where[2]), 0},
+                                               g_strdup(line[-1])},
+                                      sizeof(Frame)));
+    }
+    return stacks;
+}
+
+void stacks_free(Stacks *stacks)
+{
+    g_hash_table_unref(stacks->frames);
+    g_free(stacks);
+}
+
+GPtrArray *stacks_frames(const Stacks *stacks, const Stack *stack)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (guint i = 0; i < stack->depth; i++) {
+        GPtrArray *frames =
+            g_hash_table_lookup(stacks->frames, GUINT_TO_POINTER(call_address(stack, i)));
+        if (frames != NULL)
+            g_ptr_array_extend(all, frames, NULL, NULL);
+    }
+    return all;
+}
+
+Place stacks_place(const Stacks *stacks, const Stack *stack)
+{
+    g_autoptr(GPtrArray) frames = stacks_frames(stacks, stack);
+    return frames->len > 0 ? ((Frame *)frames->pdata[0])->place : (Place){0};
+}

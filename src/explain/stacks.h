@@ -1,0 +1,26 @@
+/* The source lines behind the addresses in a journal. No I/O. */
+#pragma once
+
+#include "explain/places.h"
+#include "wire/journal.h"
+
+typedef struct Stacks Stacks;
+
+/* The arguments that make `addr2line -a -f -C -i` cover every stack in the journal. */
+GStrv stacks_addresses(const Journal *journal);
+Stacks *stacks_parse(const char *addr2line_output, const Places *places);
+void stacks_free(Stacks *stacks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
+
+typedef struct {
+    Place place;
+    char *function;
+} Frame;
+
+/* The frames in the user's code, innermost first. They are borrowed. */
+GPtrArray *stacks_frames(const Stacks *stacks, const Stack *stack);
+/* The innermost of those, or no place. */
+Place stacks_place(const Stacks *stacks, const Stack *stack);
+
+/* The program could have written anything, so this bounds every count and ends every string. */
+void journal_sanitise(Journal *journal);

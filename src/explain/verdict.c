@@ -1,0 +1,150 @@
+#include "explain/verdict.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "wire/cuda_errors.h"
+
+char *exit_status_text(ExitStatus status)
+{
+    if (status.signal == 0)
+        return g_strdup_printf("exited with code %d", status.code);
+    const char *name = sigabbrev_np(status.signal);
+    return g_strdup_printf("was killed by SIG%s (%s)", name != NULL ? name : "RT",
+                           g_strsignal(status.signal));
+}
+
+static char *call_name(const Incident *incident)
+{
+    if (strstr(incident->call, "CallConfiguration") != NULL ||
+        g_str_has_prefix(incident->call, "__cudaLaunch"))
+        return g_strdup("a kernel launch");
+    return text_substitute(incident->call, "_(ptsz|ptds|v\\d)\\b", "");
+}
+
+static gboolean has_one_suspect(const Incident *incident)
+{
+    return incident->kind == INCIDENT_FAULT && incident->launch_count == 1;
+}
+
+static char *headline(const Incident *incident)
+{
+    g_autofree char *call = call_name(incident);
+    g_autofree char *launch =
+        incident->launch_count > 0 ? launch_name(&incident->launches[0]) : g_strdup("a kernel");
+    switch (incident->kind) {
+    case INCIDENT_LAUNCH:
+        return g_strdup_printf("%s did not launch: %s", launch, incident->error_name);
+    case INCIDENT_FAULT:
+        return g_strdup_printf("%s faulted: %s", has_one_suspect(incident) ? launch : "a kernel",
+                               incident->error_name);
+    case INCIDENT_SETUP:
+        return g_strdup_printf("%s could not use the GPU: %s",
+                               incident->launch_count > 0 ? launch : call, incident->error_name);
+    default:
+        return g_strdup_printf("%s failed: %s", call, incident->error_name);
+    }
+}
+
+static void explain_setup(GString *report, const Evidence *evidence, const Incident *incident)
+{
+    if (evidence->machine_problem != NULL)
+        report_detail(report, "%s", evidence->machine_problem);
+    else if (incident->error == CUDA_DEVICES_UNAVAILABLE)
+        report_detail(
+            report,
+            "The GPU takes one process at a time, and another has it. nvidia-smi shows which.");
+    else if (incident->error == CUDA_INITIALIZATION)
+        report_detail(
+            report,
+            "CUDA could not start. It cannot in the child of a fork, once the parent has used it.");
+    else
+        report_detail(report, "CUDA says: %s. `cucell doctor` checks the set-up.",
+                      incident->error_text);
+}
+
+static void add_surfacing(GString *report, const Evidence *evidence, const Incident *incident)
+{
+    Place place = stacks_place(evidence->stacks, &incident->stack);
+    g_autofree char *label = place_label(evidence->places, &place);
+    g_autofree char *call = call_name(incident);
+    if (*incident->call == '\0')
+        report_detail(report,
+                      "It surfaced after the program's end, since nothing waited for the kernel.");
+    else
+        report_detail(report, "It surfaced later, in %s%s%s.", call, label != NULL ? " at " : "",
+                      label != NULL ? label : "");
+    if (!evidence->was_sanitized && incident->error != CUDA_ASSERT)
+        report_detail(report, "For the exact line, run the cell again with --sanitize.");
+}
+
+static void add_incident(GString *report, const Evidence *evidence, const Incident *incident)
+{
+    g_autofree char *title = headline(incident);
+    gboolean is_lasting = incident->kind == INCIDENT_FAULT || incident->kind == INCIDENT_SETUP;
+    g_autofree char *message =
+        incident->count < 2
+            ? g_strdup(title)
+            : g_strdup_printf("%s (%" G_GUINT64_FORMAT " %s)", title, incident->count,
+                              is_lasting ? "calls failed" : "times");
+    Place place =
+        stacks_place(evidence->stacks,
+                     has_one_suspect(incident) ? &incident->launches[0].stack : &incident->stack);
+    report_entry(report, evidence->places, &place,
+                 incident->kind == INCIDENT_CALL ? SEVERITY_WARNING : SEVERITY_ERROR, message);
+    switch (incident->kind) {
+    case INCIDENT_LAUNCH:
+        explain_launch(report, evidence, incident);
+        break;
+    case INCIDENT_FAULT:
+        explain_fault(report, evidence, incident);
+        add_surfacing(report, evidence, incident);
+        break;
+    case INCIDENT_SETUP:
+        explain_setup(report, evidence, incident);
+        break;
+    default:
+        explain_call(report, evidence, incident);
+    }
+}
+
+/* An error that the program fetched is its own business, unless it then failed. Returns the first
+ * incident that counts against the run. */
+static const Incident *add_incidents(GString *report, const Evidence *evidence)
+{
+    const Journal *journal = evidence->journal;
+    const Incident *fatal = NULL;
+    for (const Incident *incident = journal->incidents;
+         incident < journal->incidents + journal->incident_count; incident++) {
+        if (incident->kind == INCIDENT_NONE || (incident->is_fetched && evidence->status.code == 0))
+            continue;
+        add_incident(report, evidence, incident);
+        if (fatal == NULL && incident->kind != INCIDENT_CALL)
+            fatal = incident;
+    }
+    if (journal->unlisted_launches > 0 || journal->unlisted_calls > 0)
+        g_string_append_printf(report, "... and %u more failed launches and %u more failed calls\n",
+                               journal->unlisted_launches, journal->unlisted_calls);
+    return fatal;
+}
+
+gboolean verdict_judge(const Evidence *evidence, GString *report, GError **error)
+{
+    const Incident *fatal = add_incidents(report, evidence);
+    if (evidence->status.signal != 0)
+        explain_crash(report, evidence);
+    g_autofree char *ending = exit_status_text(evidence->status);
+    if (fatal != NULL || evidence->journal->unlisted_launches > 0) {
+        g_autofree char *title =
+            fatal != NULL ? headline(fatal) : g_strdup("a kernel did not launch");
+        if (!g_str_has_prefix(title, "cuda"))
+            title[0] = g_ascii_toupper(title[0]);
+        return evidence->status.code == 0
+                   ? fail(error, ERROR_CUDA, "%s.", title)
+                   : fail(error, ERROR_CUDA, "%s. The program %s.", title, ending);
+    }
+    return evidence->status.code == 0 ||
+           fail(error, evidence->status.signal != 0 ? ERROR_SIGNAL : ERROR_EXIT, "The program %s.",
+                ending);
+}

@@ -1,0 +1,35 @@
+/* Judges a finished run, and explains its CUDA errors and its crash. No I/O. */
+#pragma once
+
+#include "base/process.h"
+#include "explain/stacks.h"
+#include "toolchain/gpus.h"
+
+typedef struct {
+    const Journal *journal;
+    const Stacks *stacks;
+    const Places *places;
+    ExitStatus status;
+    const char *stderr_tail;
+    const Machine *machine;
+    const char *machine_problem; /* NULL when there is none */
+    gboolean was_sanitized;
+} Evidence;
+
+/* FALSE when the run fails the cell, with the summary as the error. Either way `report` gets what
+ * there is to say. */
+gboolean verdict_judge(const Evidence *evidence, GString *report, GError **error);
+
+/* "exited with code 3", or "was killed by SIGSEGV (Segmentation fault)". */
+char *exit_status_text(ExitStatus status);
+
+/* The parts of a verdict. */
+void explain_launch(GString *report, const Evidence *evidence, const Incident *incident);
+void explain_fault(GString *report, const Evidence *evidence, const Incident *incident);
+void explain_call(GString *report, const Evidence *evidence, const Incident *incident);
+void explain_crash(GString *report, const Evidence *evidence);
+
+/* "the kernel add", "a graph". */
+char *launch_name(const LaunchFacts *launch);
+/* "device memory allocated at Cell In[2], line 5 and freed at ...". */
+char *pointee_text(const Evidence *evidence, const Pointee *pointee);

@@ -1,0 +1,243 @@
+#include "inspect/timeline.h"
+
+/* Gathers activity records. */
+#include <string.h>
+
+#include "draw/labels.h"
+#include "draw/reader.h"
+#include "explain/symbols.h"
+#include "inspect/timeline_data.h"
+
+enum { MAX_SPANS = 1000000, MAX_OPERATIONS = 10000, MAX_DURATIONS = 20000, MAX_DEVICES = 1024 };
+enum { NAME_LETTERS = 72 };
+
+static void operation_free(gpointer data)
+{
+    Operation *operation = data;
+    g_free(operation->name);
+    g_free(operation->symbol);
+    g_array_unref(operation->durations);
+    g_free(operation);
+}
+
+Timeline *timeline_new(void)
+{
+    Timeline *timeline = g_new0(Timeline, 1);
+    timeline->operations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, operation_free);
+    timeline->default_streams = g_hash_table_new(NULL, NULL);
+    timeline->spans = g_array_new(FALSE, FALSE, sizeof(Span));
+    timeline->sampler = g_rand_new_with_seed(0);
+    return timeline;
+}
+
+void timeline_free(Timeline *timeline)
+{
+    g_hash_table_unref(timeline->operations);
+    g_hash_table_unref(timeline->default_streams);
+    g_array_unref(timeline->spans);
+    g_rand_free(timeline->sampler);
+    g_free(timeline->problem);
+    g_free(timeline);
+}
+
+static const char *transfer_name(const ActivityRecord *record)
+{
+    switch (record->kind) {
+    case ACTIVITY_HOST_TO_DEVICE:
+        return record->is_pageable ? "Host to device (pageable)" : "Host to device";
+    case ACTIVITY_DEVICE_TO_HOST:
+        return record->is_pageable ? "Device to host (pageable)" : "Device to host";
+    case ACTIVITY_DEVICE_TO_DEVICE:
+        return "Device to device";
+    case ACTIVITY_HOST_TO_HOST:
+        return "Host to host";
+    case ACTIVITY_PEER_TO_PEER:
+        return "GPU to GPU";
+    default:
+        return "Memory set";
+    }
+}
+
+static Operation *operation_new(const ActivityRecord *record, const char *key)
+{
+    Operation *operation = g_new0(Operation, 1);
+    g_autofree char *name = symbol_short(key);
+    gboolean is_kernel = record->kind == ACTIVITY_KERNEL;
+    operation->name = label_new(is_kernel ? name : key, NAME_LETTERS);
+    operation->symbol = is_kernel ? g_strdup(key) : NULL;
+    operation->kind = record->kind;
+    operation->is_pageable = record->is_pageable;
+    operation->shortest = G_MAXDOUBLE;
+    operation->durations = g_array_new(FALSE, FALSE, sizeof(double));
+    memcpy(operation->grid, record->grid, sizeof record->grid);
+    memcpy(operation->block, record->block, sizeof record->block);
+    return operation;
+}
+
+/* NULL when there are too many. */
+static Operation *find_operation(Timeline *timeline, const ActivityRecord *record, const char *key)
+{
+    Operation *operation = g_hash_table_lookup(timeline->operations, key);
+    if (operation == NULL && g_hash_table_size(timeline->operations) < MAX_OPERATIONS) {
+        operation = operation_new(record, key);
+        g_hash_table_insert(timeline->operations, g_strdup(key), operation);
+    }
+    return operation;
+}
+
+/* Reservoir sampling: each call is equally likely to be kept. */
+static void sample_duration(Operation *operation, double duration, GRand *sampler)
+{
+    if (operation->durations->len < MAX_DURATIONS) {
+        g_array_append_val(operation->durations, duration);
+        return;
+    }
+    double place = g_rand_double(sampler) * (double)operation->calls;
+    if (place < MAX_DURATIONS)
+        g_array_index(operation->durations, double, (guint)place) = duration;
+}
+
+static guint64 stream_key(const ActivityRecord *record)
+{
+    return (guint64)(record->device % MAX_DEVICES) << 32 | record->stream;
+}
+
+static void add_call(Timeline *timeline, Operation *operation, const ActivityRecord *record)
+{
+    /* CUPTI leaves the times at zero for work that did not finish. */
+    if (operation == NULL || record->start == 0 || record->end < record->start) {
+        timeline->lost++;
+        return;
+    }
+    double duration = (double)(record->end - record->start);
+    timeline->calls++;
+    operation->calls++;
+    operation->time += duration;
+    operation->bytes += (double)record->amount;
+    operation->shortest = MIN(operation->shortest, duration);
+    operation->longest = MAX(operation->longest, duration);
+    operation->grid_varies |= memcmp(operation->grid, record->grid, sizeof record->grid) != 0;
+    operation->block_varies |= memcmp(operation->block, record->block, sizeof record->block) != 0;
+    sample_duration(operation, duration, timeline->sampler);
+    Span span = {record->start, record->end, operation, stream_key(record)};
+    if (timeline->spans->len < MAX_SPANS)
+        g_array_append_val(timeline->spans, span);
+}
+
+static void add_record(Timeline *timeline, const ActivityRecord *record, const char *text,
+                       Operation **named)
+{
+    if (record->kind == ACTIVITY_KERNEL) {
+        if (text != NULL)
+            named[record->name_slot] = find_operation(timeline, record, text);
+        add_call(timeline, named[record->name_slot], record);
+    } else if (record->kind <= ACTIVITY_MEMSET) {
+        add_call(timeline, find_operation(timeline, record, transfer_name(record)), record);
+    } else if (record->kind == ACTIVITY_DEFAULT_STREAM) {
+        if (g_hash_table_size(timeline->default_streams) < MAX_DEVICES)
+            g_hash_table_add(timeline->default_streams, GSIZE_TO_POINTER(stream_key(record)));
+    } else if (record->kind == ACTIVITY_LOST) {
+        timeline->lost += record->amount;
+    } else if (record->kind == ACTIVITY_PROBLEM && text != NULL && timeline->problem == NULL) {
+        timeline->problem = label_new(text, 400);
+    }
+}
+
+void timeline_add(Timeline *timeline, const void *payload, gsize size)
+{
+    Operation *named[ACTIVITY_NAME_SLOTS] = {0};
+    Reader reader = {payload, size, FALSE};
+    for (ActivityRecord record; reader_copy(&reader, &record, sizeof record);) {
+        const char *bytes = reader_take(&reader, record.text_size);
+        if (bytes == NULL)
+            return;
+        g_autofree char *text = record.text_size > 0 ? g_strndup(bytes, record.text_size) : NULL;
+        add_record(timeline, &record, text, named);
+    }
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int most_time_first(gconstpointer first, gconstpointer second)
+{
+    const Operation *a = *(Operation *const *)first, *b = *(Operation *const *)second;
+    return a->time != b->time ? COMPARE(b->time, a->time) : strcmp(a->name, b->name);
+}
+
+static int earliest_first(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const Span *)a)->start, ((const Span *)b)->start);
+}
+
+static int longest_first(gconstpointer first, gconstpointer second)
+{
+    const Gap *a = first, *b = second;
+    return COMPARE(b->end - b->start, a->end - a->start);
+}
+
+static void find_gaps(Schedule *schedule)
+{
+    for (guint i = 0; i < schedule->spans->len; i++) {
+        const Span *span = &g_array_index(schedule->spans, Span, i);
+        if (i == 0)
+            schedule->start = schedule->end = span->start;
+        if (span->start > schedule->end) {
+            g_array_append_vals(schedule->gaps, &(Gap){schedule->end, span->start}, 1);
+            schedule->idle += (double)(span->start - schedule->end);
+        }
+        schedule->end = MAX(schedule->end, span->end);
+        schedule->span_time += (double)(span->end - span->start);
+    }
+    g_array_sort(schedule->gaps, longest_first);
+}
+
+/* Copies to and from the device look the same in every timeline, so that two can be compared. */
+static void assign_colours(Schedule *schedule)
+{
+    enum { TO_DEVICE_COLOUR = 1, TO_HOST_COLOUR = 2 };
+    guint next = 0;
+    for (guint i = 0; i < schedule->operations->len; i++) {
+        const Operation *operation = schedule->operations->pdata[i];
+        guint own = operation->kind == ACTIVITY_HOST_TO_DEVICE ? TO_DEVICE_COLOUR : TO_HOST_COLOUR;
+        gboolean has_own = operation->kind == ACTIVITY_HOST_TO_DEVICE ||
+                           operation->kind == ACTIVITY_DEVICE_TO_HOST;
+        if (has_own && schedule->coloured[own] == NULL) {
+            schedule->coloured[own] = operation;
+        } else if (next < MINOR_COLOUR) {
+            schedule->coloured[next] = operation;
+            next = MAX(next, TO_HOST_COLOUR) + 1;
+        }
+    }
+}
+
+void schedule_init(Schedule *schedule, const Timeline *timeline)
+{
+    *schedule = (Schedule){.timeline = timeline,
+                           .operations = g_ptr_array_new(),
+                           .spans = g_array_copy(timeline->spans),
+                           .gaps = g_array_new(FALSE, FALSE, sizeof(Gap))};
+    GHashTableIter operations;
+    g_hash_table_iter_init(&operations, timeline->operations);
+    for (gpointer operation = NULL; g_hash_table_iter_next(&operations, NULL, &operation);)
+        if (((Operation *)operation)->calls > 0)
+            g_ptr_array_add(schedule->operations, operation);
+    g_ptr_array_sort(schedule->operations, most_time_first);
+    g_array_sort(schedule->spans, earliest_first);
+    find_gaps(schedule);
+    assign_colours(schedule);
+}
+
+void schedule_clear(Schedule *schedule)
+{
+    g_ptr_array_unref(schedule->operations);
+    g_array_unref(schedule->spans);
+    g_array_unref(schedule->gaps);
+}
+
+guint schedule_colour(const Schedule *schedule, const Operation *operation)
+{
+    guint colour = 0;
+    while (colour < MINOR_COLOUR && schedule->coloured[colour] != operation)
+        colour++;
+    return colour;
+}

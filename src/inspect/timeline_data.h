@@ -1,0 +1,64 @@
+/* What a Timeline holds, for the code that presents it. Times are in nanoseconds. */
+#pragma once
+
+#include "draw/canvas.h"
+#include "wire/activity.h"
+
+/* All the calls of one kernel, or all the copies of one kind. */
+typedef struct {
+    char *name;
+    char *symbol; /* NULL unless it is a kernel */
+    ActivityKind kind;
+    gboolean is_pageable;
+    guint64 calls;
+    double time, bytes;
+    double shortest, longest;
+    GArray *durations; /* doubles; a random sample when there are very many */
+    gint32 grid[3], block[3];
+    gboolean grid_varies, block_varies;
+} Operation;
+
+typedef struct {
+    guint64 start, end;
+    const Operation *operation;
+    guint64 stream; /* with its device in the upper half */
+} Span;
+
+typedef struct Timeline Timeline;
+struct Timeline {
+    GHashTable *operations; /* by symbol or name */
+    GHashTable *default_streams;
+    GArray *spans; /* of the first operations, when there are very many */
+    guint64 calls, lost;
+    char *problem;
+    GRand *sampler;
+};
+
+/* A stretch in which the GPU does nothing. */
+typedef struct {
+    guint64 start, end;
+} Gap;
+
+/* Operations beyond the palette share its last colour. */
+enum { MINOR_COLOUR = PALETTE_SIZE - 1 };
+
+/* A timeline put in order. It borrows the operations. */
+typedef struct {
+    const Timeline *timeline;
+    GPtrArray *operations;                   /* the most time first */
+    GArray *spans;                           /* the earliest first */
+    GArray *gaps;                            /* the longest first */
+    const Operation *coloured[MINOR_COLOUR]; /* who has each colour, if any */
+    guint64 start, end;
+    double idle;
+    double span_time; /* overlapping spans each count */
+} Schedule;
+
+void schedule_init(Schedule *schedule, const Timeline *timeline);
+void schedule_clear(Schedule *schedule);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Schedule, schedule_clear)
+
+/* An index into canvas_palette. */
+guint schedule_colour(const Schedule *schedule, const Operation *operation);
+
+void timeline_show_picture(const Schedule *schedule, EventSink sink);

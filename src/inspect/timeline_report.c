@@ -1,0 +1,247 @@
+/* The tables and sentences of --timeline and --timeit. */
+#include <math.h>
+
+#include "base/emit.h"
+#include "base/text.h"
+#include "draw/canvas.h"
+#include "draw/labels.h"
+#include "draw/markup.h"
+#include "draw/table.h"
+#include "explain/symbols.h"
+#include "inspect/timeline.h"
+#include "inspect/timeline_data.h"
+
+enum { MAX_ROWS = 15, SIGNATURE_LETTERS = 100 };
+
+static char *time_text(double nanoseconds)
+{
+    return text_seconds(round(nanoseconds) / 1e9);
+}
+
+static const Operation *operation_at(const Schedule *schedule, guint rank)
+{
+    return schedule->operations->pdata[rank];
+}
+
+/* Overloads are told apart by their parameters. */
+static char *unique_name(const Schedule *schedule, const Operation *operation)
+{
+    for (guint i = 0; operation->symbol != NULL && i < schedule->operations->len; i++) {
+        const Operation *other = operation_at(schedule, i);
+        if (other != operation && g_str_equal(other->name, operation->name)) {
+            g_autofree char *signature = symbol_readable(operation->symbol);
+            return label_new(signature, SIGNATURE_LETTERS);
+        }
+    }
+    return g_strdup(operation->name);
+}
+
+static char *shape_text(const gint32 size[3], gboolean varies)
+{
+    GString *text = g_string_new(NULL);
+    int count = size[2] != 1 ? 3 : size[1] != 1 ? 2 : 1;
+    for (int i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%d", i > 0 ? "×" : "", size[i]);
+    return g_string_free(g_string_append(text, varies ? ", …" : ""), FALSE);
+}
+
+static void add_row(Table *table, const Operation *operation, char *name, guint colour,
+                    double total)
+{
+    gboolean is_kernel = operation->symbol != NULL, has_rate = operation->bytes > 0;
+    table_take(table, name);
+    table_mark(table, canvas_palette[colour]);
+    table_take(table, label_count(operation->calls));
+    table_take(table, time_text(operation->time));
+    table_add_share(table, operation->time / fmax(total, 1));
+    table_take(table, time_text(operation->time / (double)operation->calls));
+    table_take(table,
+               is_kernel ? shape_text(operation->grid, operation->grid_varies) : g_strdup(""));
+    table_take(table,
+               is_kernel ? shape_text(operation->block, operation->block_varies) : g_strdup(""));
+    table_take(table, has_rate ? text_bytes(operation->bytes) : g_strdup(""));
+    double rate = operation->bytes / fmax(operation->time, 1);
+    table_take(table, has_rate ? g_strdup_printf("%.*f", rate < 1 ? 3 : 1, rate) : g_strdup(""));
+}
+
+typedef struct {
+    double all, kernels, copies, pageable_copies;
+} Totals;
+
+static Totals add_up(const Schedule *schedule)
+{
+    Totals totals = {0};
+    for (guint i = 0; i < schedule->operations->len; i++) {
+        const Operation *operation = operation_at(schedule, i);
+        totals.all += operation->time;
+        if (operation->kind == ACTIVITY_KERNEL)
+            totals.kernels += operation->time;
+        else if (operation->kind != ACTIVITY_MEMSET)
+            totals.copies += operation->time;
+        if (operation->is_pageable)
+            totals.pageable_copies += operation->time;
+    }
+    return totals;
+}
+
+static void show_operations(const Schedule *schedule, double total, EventSink sink)
+{
+    g_autoptr(Table) table = table_new(NULL, WORDS("Operation", "Calls", "GPU time", "Share",
+                                                   "Mean", "Grid", "Block", "Size", "GB/s"));
+    Operation rest = {0};
+    for (guint i = 0; i < schedule->operations->len; i++) {
+        const Operation *operation = operation_at(schedule, i);
+        if (i < MAX_ROWS) {
+            add_row(table, operation, unique_name(schedule, operation),
+                    schedule_colour(schedule, operation), total);
+        } else {
+            rest.calls += operation->calls;
+            rest.time += operation->time;
+        }
+    }
+    if (rest.calls > 0)
+        add_row(table, &rest, g_strdup_printf("and %u more", schedule->operations->len - MAX_ROWS),
+                MINOR_COLOUR, total);
+    table_show(table, sink);
+}
+
+static void say_what_dominates(GString *text, const Schedule *schedule, Totals totals)
+{
+    const Operation *top = operation_at(schedule, 0);
+    g_autofree char *all = time_text(totals.all);
+    double percent = 100 / fmax(totals.all, 1);
+    if (totals.copies > totals.all / 2)
+        g_string_append_printf(
+            text, "Copies dominate: they take %.0f%% of the %s of GPU time, and kernels %.0f%%.",
+            totals.copies * percent, all, totals.kernels * percent);
+    else if (top->time > totals.all / 2)
+        g_string_append_printf(text, "%s dominates: it takes %.0f%% of the %s of GPU time.",
+                               top->name, top->time * percent, all);
+    else
+        g_string_append_printf(
+            text, "Nothing dominates: %s takes the most, %.0f%% of the %s of GPU time.", top->name,
+            top->time * percent, all);
+    /* Small copies cost the same from any memory. */
+    if (totals.pageable_copies > totals.all / 2 && totals.pageable_copies > 1e6)
+        g_string_append(text, " Pinned host memory (cudaMallocHost) would speed up large copies.");
+}
+
+static void say_how_busy(GString *text, const Schedule *schedule)
+{
+    double elapsed = (double)(schedule->end - schedule->start), busy = elapsed - schedule->idle;
+    g_autofree char *elapsed_text = time_text(elapsed);
+    g_autofree char *saved = time_text(fmax(schedule->span_time - busy, 0));
+    if (schedule->span_time > busy * 1.05)
+        g_string_append_printf(text, " Overlap between streams hides %s of the work.", saved);
+    if (schedule->idle <= elapsed / 4)
+        return;
+    g_string_append_printf(
+        text, " The GPU is idle for %.0f%% of the %s from its first operation to its last.",
+        floor(100 * schedule->idle / elapsed), elapsed_text);
+    if (schedule->spans->len >= 1000 && schedule->span_time / schedule->spans->len < 1e4)
+        g_string_append(text, " Calls this short cost about as much to launch as to run.");
+}
+
+static void say_what_is_missing(GString *text, const Timeline *timeline)
+{
+    g_autofree char *drawn = label_count(timeline->spans->len), *lost = label_count(timeline->lost);
+    if (timeline->calls > timeline->spans->len)
+        g_string_append_printf(
+            text, " The picture shows the first %s operations, and the table all.", drawn);
+    if (timeline->lost > 0)
+        g_string_append_printf(text, " %s operation%s could not be timed.", lost,
+                               text_plural(timeline->lost));
+}
+
+static void show_sentences(const char *text, EventSink sink)
+{
+    g_autoptr(GString) html = g_string_new("<div style=\"max-width:860px\">");
+    markup_text(html, text);
+    g_string_append(html, "</div>");
+    emit_display(sink, &(Display){.text = text, .html = html->str});
+}
+
+static const char *remedy(const char *problem)
+{
+    if (text_matches(problem, "PRIVILEGES"))
+        return "An administrator can allow profiling: see NVIDIA's page on ERR_NVGPUCTRPERM.";
+    if (text_matches(problem, "MULTIPLE_SUBSCRIBERS"))
+        return "Another profiler is attached to the program. Use one at a time.";
+    if (text_matches(problem, "\\ACUPTI_ERROR"))
+        return "CUPTI needs a GPU and a driver that its toolkit supports. `cucell doctor` checks "
+               "both.";
+    return "Install the CUDA Toolkit's CUPTI package, in the version of nvcc.";
+}
+
+static void show_problem(const Timeline *timeline, EventSink sink)
+{
+    emit_note(sink, "GPU times were not recorded, because CUPTI could not start: %s\n%s",
+              timeline->problem, remedy(timeline->problem));
+}
+
+void timeline_show(const Timeline *timeline, EventSink sink)
+{
+    if (timeline->calls == 0 && timeline->problem != NULL) {
+        show_problem(timeline, sink);
+        return;
+    }
+    g_auto(Schedule) schedule;
+    schedule_init(&schedule, timeline);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (timeline->calls == 0) {
+        g_string_append(text, "The timeline is empty: no kernel or copy finished on the GPU.");
+    } else {
+        Totals totals = add_up(&schedule);
+        timeline_show_picture(&schedule, sink);
+        show_operations(&schedule, totals.all, sink);
+        say_what_dominates(text, &schedule, totals);
+        say_how_busy(text, &schedule);
+    }
+    say_what_is_missing(text, timeline);
+    show_sentences(text->str, sink);
+}
+
+static int compare_doubles(gconstpointer a, gconstpointer b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double quantile(const GArray *sorted, double fraction)
+{
+    double place = fraction * (sorted->len - 1);
+    double below = g_array_index(sorted, double, (guint)floor(place));
+    double above = g_array_index(sorted, double, (guint)ceil(place));
+    return below + (above - below) * (place - floor(place));
+}
+
+static void add_kernel_times(Table *table, const Schedule *schedule, const Operation *kernel)
+{
+    g_autoptr(GArray) sorted = g_array_copy(kernel->durations);
+    g_array_sort(sorted, compare_doubles);
+    g_autofree char *spread = time_text((quantile(sorted, 0.75) - quantile(sorted, 0.25)) / 2);
+    table_take(table, unique_name(schedule, kernel));
+    table_take(table, label_count(kernel->calls));
+    table_take(table, time_text(quantile(sorted, 0.5)));
+    table_add(table, "± %s", g_str_equal(spread, "0 s") ? "0" : spread);
+    table_take(table, time_text(kernel->shortest));
+    table_take(table, time_text(kernel->longest));
+}
+
+void timeline_show_kernel_times(const Timeline *timeline, EventSink sink)
+{
+    if (timeline->calls == 0 && timeline->problem != NULL)
+        show_problem(timeline, sink);
+    g_auto(Schedule) schedule;
+    schedule_init(&schedule, timeline);
+    g_autoptr(Table) table =
+        table_new("GPU time of each launch",
+                  WORDS("Kernel", "Launches", "Median", "Spread", "Fastest", "Slowest"));
+    guint kernels = 0;
+    for (guint i = 0; i < schedule.operations->len; i++)
+        if (operation_at(&schedule, i)->kind == ACTIVITY_KERNEL && ++kernels <= MAX_ROWS)
+            add_kernel_times(table, &schedule, operation_at(&schedule, i));
+    if (kernels > MAX_ROWS)
+        table_add(table, "and %u more", kernels - MAX_ROWS);
+    if (kernels > 0)
+        table_show(table, sink);
+}

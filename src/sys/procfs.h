@@ -1,0 +1,15 @@
+/* What /proc says of a process group. libc only: the node agent links this too. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* False on systems, such as gVisor, that do not show what a process is blocked in. */
+bool procfs_shows_waits(void);
+
+/* Whether a thread in the group is blocked reading from the pipe that `write_end` feeds. */
+bool group_awaits_pipe(pid_t group, int write_end);
+
+/* The group's resident memory that no file backs, in bytes. */
+int64_t group_memory(pid_t group);

@@ -1,0 +1,101 @@
+/* What a program's runtime leaves for the engine: facts only, which src/report puts into words.
+ *
+ * The journal is a file beside the program that both map. So counts are right however the program
+ * ends, a signal handler can write to it, and no variable or descriptor need survive a launcher. */
+#pragma once
+
+#include <stdint.h>
+
+#include "wire/frames.h"
+
+#define JOURNAL_SUFFIX ".journal"
+
+enum { STACK_DEPTH = 48, MAX_INCIDENTS = 24, MAX_SUSPECTS = 4 };
+
+/* Return addresses within the program's own file, innermost first. */
+typedef struct {
+    uint32_t depth;
+    uint32_t offsets[STACK_DEPTH];
+} Stack;
+
+typedef enum {
+    MEMORY_UNKNOWN,
+    MEMORY_NULL,
+    MEMORY_HOST,
+    MEMORY_DEVICE,
+    MEMORY_MANAGED,
+    MEMORY_PINNED
+} MemoryKind;
+
+/* What an address points at. `base` and the rest are known for CUDA's allocations only. */
+typedef struct {
+    uint64_t address;
+    uint64_t base, size;
+    uint32_t kind;
+    uint32_t is_freed;
+    Stack made, freed;
+} Pointee;
+
+typedef struct {
+    char kernel[320]; /* demangled; empty for a graph */
+    Stack stack;
+    uint32_t grid[3], block[3];
+    uint64_t shared_bytes;
+    uint32_t odd_argument; /* from 1; 0 when no pointer argument looks wrong */
+    Pointee odd_pointee;
+} LaunchFacts;
+
+/* What the GPU and the kernel allow. All zero when they could not be asked. */
+typedef struct {
+    int32_t threads_per_block, block[3], grid[3];
+    int32_t shared_per_block, shared_per_block_optin, registers_per_block;
+    int32_t kernel_threads, kernel_registers, kernel_static_shared, kernel_dynamic_shared;
+} LaunchLimits;
+
+typedef enum {
+    INCIDENT_NONE, /* not filled in yet */
+    INCIDENT_CALL,
+    INCIDENT_LAUNCH,
+    INCIDENT_FAULT,
+    INCIDENT_SETUP,
+} IncidentKind;
+
+typedef struct {
+    uint32_t kind;
+    int32_t error;
+    uint32_t is_fetched; /* the program took it with cudaGetLastError or cudaPeekAtLastError */
+    int32_t device;
+    uint64_t count;
+    char call[64]; /* empty when it surfaced in cucell's wait at the end */
+    char error_name[64];
+    char error_text[160];
+    Stack stack;
+
+    uint64_t arguments[4];
+    Pointee pointees[2]; /* of the first two arguments */
+    uint64_t free_memory, total_memory;
+
+    /* The launch that failed, or those that may have faulted, newest first. */
+    uint32_t launch_count;
+    LaunchFacts launches[MAX_SUSPECTS];
+    LaunchLimits limits;
+} Incident;
+
+typedef struct {
+    int32_t signal;
+    uint32_t has_address;
+    uint32_t is_stack_overflow;
+    Pointee pointee;
+    Stack stack;
+} Crash;
+
+typedef struct {
+    /* From the engine. */
+    char marker[FRAME_MARKER_SIZE];
+    char cupti_path[1024]; /* empty unless activity is to be recorded */
+
+    uint32_t incident_count;
+    uint32_t unlisted_launches, unlisted_calls; /* failures that found the list full */
+    Crash crash;
+    Incident incidents[MAX_INCIDENTS];
+} Journal;
