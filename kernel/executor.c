@@ -89,12 +89,15 @@ static Request make_request(const QueuedCell *cell)
 {
     const json_t *place = json_object_get(cell->message->metadata, "cucell");
     gint64 count = member_number(place, "execution_count", cell->executor->execution_count);
-    return (Request){.code = queued_cell_code(cell),
+    /* Only the extension sends the environment with each cell. */
+    GStrv env = environment_from(json_object_get(place, "env"));
+    return (Request){.front_end = env != NULL ? FRONT_EXTENSION : FRONT_KERNEL,
+                     .code = queued_cell_code(cell),
                      .execution_count = (int)CLAMP(count, 0, G_MAXINT),
                      .cwd = member_text(place, "cwd", NULL),
-                     .env = environment_from(json_object_get(place, "env")),
+                     .env = env,
                      .allow_input = queued_cell_option(cell, "allow_stdin", FALSE),
-                     .limit_output = TRUE,
+
                      .cancel = cancel_new(NULL)};
 }
 

@@ -7,17 +7,24 @@ typedef struct Cancel Cancel;
 typedef struct Engine Engine;
 typedef struct Flags Flags;
 
+/* Who sent a request. */
+typedef enum {
+    FRONT_KERNEL,    /* a Jupyter client */
+    FRONT_EXTENSION, /* IPython, which has already filled in the $variables of a magic's line */
+    FRONT_COMMAND,   /* `cucell run`, whose output is not limited, since no browser shows it */
+} FrontEnd;
+
 typedef struct {
+    FrontEnd front_end;
     const char *code;
     int execution_count; /* the n of "Cell In[n]" */
     /* Where the cell runs. NULL keeps the engine's own, which %cd and %env change. */
     const char *cwd;
     char *const *env;
-    gboolean allow_input;  /* without it, programs see the end of their input */
-    gboolean limit_output; /* apply the limits that protect a browser */
-    Cancel *cancel;        /* interrupts the cell */
+    gboolean allow_input; /* without it, programs see the end of their input */
+    Cancel *cancel;       /* interrupts the cell */
 
-    /* Only for a file that is run as a cell. */
+    /* Only for FRONT_COMMAND, which runs a file as a cell. */
     const char *file;
     const Flags *flags;
     gboolean inherit_stdin;
@@ -43,6 +50,9 @@ gboolean engine_execute(Engine *engine, const Request *request, EventSink sink, 
 
 /* Answers EVENT_INPUT_WANTED with a line, without its newline, or with NULL for end of input. */
 void engine_send_input(Engine *engine, const char *line);
+
+/* The monotonic time at which an idle engine releases its compilers and its GPU context. */
+gint64 engine_warm_until(Engine *engine);
 
 /* Says that this cell is queued, so that it can be compiled ahead. */
 void engine_expect(Engine *engine, const char *code);

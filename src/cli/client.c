@@ -38,7 +38,8 @@ static gboolean is_watched(const char *status)
 static gboolean can_be_served(char *const *arguments, const char *code)
 {
     g_autofree char *line = g_strjoinv(" ", (GStrv)arguments);
-    return ahead_is_program(code) && !text_matches(line, "/dev/fd/|/proc/self/");
+    g_autoptr(GPtrArray) commands = cell_parse(code, 1, NULL);
+    return ahead_program_command(commands) != NULL && !text_matches(line, "/dev/fd/|/proc/self/");
 }
 
 static void hash_link(Hash *key, const char *path)

@@ -61,7 +61,8 @@ static void send_to_server(gpointer server, const char *line)
 static int execute(char *const *arguments, const char *file, const char *code, const Flags *flags)
 {
     g_autoptr(GError) error = NULL;
-    Request request = {.code = code,
+    Request request = {.front_end = FRONT_COMMAND,
+                       .code = code,
                        .cancel = cancel_on_signals(),
                        .file = file,
                        .flags = flags,

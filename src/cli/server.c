@@ -10,7 +10,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cell/flags.h"
-#include "cell/settings.h"
 #include "cli/messages.h"
 #include "cucell/engine.h"
 #include "sys/packet.h"
@@ -59,7 +58,8 @@ static void carry_out(Server *server, GError **error)
         fail_errno(error, "Cannot enter %s", cwd);
     else if (flags_parse(&flags, arguments, RUN_FLAGS, files, error))
         engine_execute(server->engine,
-                       &(Request){.code = code,
+                       &(Request){.front_end = FRONT_COMMAND,
+                                  .code = code,
                                   .cwd = cwd,
                                   .env = env,
                                   .allow_input = TRUE,
@@ -68,9 +68,7 @@ static void carry_out(Server *server, GError **error)
                                   .flags = &flags,
                                   .inherit_stdin = !isatty(STDIN_FILENO)},
                        (EventSink){forward, server}, error);
-    Settings settings;
-    settings_read(env, &settings, NULL);
-    server->idle_until = g_get_monotonic_time() + (gint64)(settings.idle_seconds * G_USEC_PER_SEC);
+    server->idle_until = engine_warm_until(server->engine);
 }
 
 /* A pipe's writer must see its reader go. */

@@ -4,6 +4,7 @@
 #include "base/cancel.h"
 #include "base/files.h"
 #include "cell/settings.h"
+#include "compile/steps/product.h"
 #include "compile/tools/step_log.h"
 
 typedef struct BuildInputs BuildInputs;
@@ -17,7 +18,7 @@ typedef struct {
     const char *cwd;
     char *const *env;
     const Settings *settings;
-    gboolean needs_executable;
+    Product wanted; /* a loadable program where that is possible, or always an executable */
     gboolean keep_device_code;
     gboolean is_ahead; /* nobody is waiting for it yet */
     Cancel *cancel;
@@ -34,13 +35,13 @@ typedef struct {
 
 typedef struct {
     Folder *folder;
-    char *program;        /* NULL when the sources have no main */
-    gboolean is_loadable; /* a shared object for the runner, not an executable */
-    GStrv libraries;      /* that a runner could load ahead of it; may be NULL */
+    Product product;
+    char *program;   /* its path; NULL for PRODUCT_DEVICE_CODE */
+    GStrv libraries; /* that a runner could load ahead of it; may be NULL */
     GString *log;
     GPtrArray *notes;
     char *command;          /* the plain nvcc command with the same result */
     GPtrArray *device_code; /* the paths of the .ptx and .cubin files, when kept */
     Toolkit toolkit;
-    BuildInputs *inputs; /* set when the build can serve again */
+    BuildInputs *inputs; /* set when the build can be reused for an unchanged cell */
 } Build;

@@ -1,7 +1,6 @@
 #include "compile/builder.h"
 
 #include <malloc.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -14,8 +13,8 @@
 #include "compile/repairs.h"
 #include "compile/steps/memo.h"
 #include "compile/steps/planner.h"
-#include "compile/steps/unused_inlines.h"
 #include "compile/tools/background.h"
+#include "compile/tools/failure.h"
 #include "toolchain/locate.h"
 
 struct Builder {
@@ -164,16 +163,14 @@ static char *describe_command(const BuildRequest *request, char *const *flags)
     return words_quote(words_argv(argv));
 }
 
-/* Only a message about the user's code is taken as the last word of the quick way. */
-static gboolean needs_second_opinion(const Outcome *outcome)
+/* Retry with plain nvcc unless the error is in the user's code or flags. */
+static gboolean needs_plain_nvcc(const Outcome *outcome)
 {
     if (outcome->error != NULL)
         return !g_error_matches(outcome->error, CUCELL_ERROR, ERROR_INTERRUPT);
-    return !text_matches(outcome->log->str, "(?i)\\b(error|fatal)\\b|undefined reference") ||
-           text_matches(outcome->log->str,
-                        "(?i)internal (compiler )?error|killed signal|"
-                        "error(: when| while)? (writing|closing)|no space left") ||
-           unused_inlines_are_suspect(outcome->log->str);
+    Failure failure = failure_classify(outcome->log->str);
+    return failure == FAILURE_UNEXPLAINED || failure == FAILURE_OF_TOOL ||
+           failure == FAILURE_OF_SHORTCUT;
 }
 
 static gboolean run_pipeline(const Pipeline *pipeline, Outcome *outcome)
@@ -181,7 +178,7 @@ static gboolean run_pipeline(const Pipeline *pipeline, Outcome *outcome)
     if (pipeline->request->settings->fast_build && pipeline->plan->is_understood) {
         g_auto(Outcome) quick = outcome_new();
         gboolean built = pipeline_run_steps(pipeline, &quick);
-        if (built || !needs_second_opinion(&quick)) {
+        if (built || !needs_plain_nvcc(&quick)) {
             outcome_merge(outcome, &quick);
             return built;
         }
@@ -197,6 +194,7 @@ static gboolean build_with(const BuildState *state, Repairs repairs, GError **er
     repairs_apply(repairs, flags);
     g_free(build->command);
     build->command = describe_command(state->request, words_argv(flags));
+    build->product = PRODUCT_DEVICE_CODE;
     g_clear_pointer(&build->program, g_free);
     g_clear_pointer(&build->libraries, g_strfreev);
     g_clear_pointer(&build->inputs, build_inputs_free);
@@ -213,17 +211,8 @@ static gboolean build_with(const BuildState *state, Repairs repairs, GError **er
         return FALSE;
     }
     /* Any other build was made by plain nvcc, or may get a profiler's files beside it. */
-    if (built && build->is_loadable && state->may_serve_again)
+    if (built && build->product == PRODUCT_LOADABLE && state->may_serve_again)
         build->inputs = build_inputs_new(state->request, state->job.tool_env, &outcome);
-    /* With no main there is nothing to link, which is no failure. */
-    char *link_failure = built ? NULL : strstr(build->log->str, "undefined reference to ");
-    if (link_failure != NULL &&
-        text_matches(link_failure, "\\Aundefined reference to .{1,3}main\\W")) {
-        g_autofree char *before =
-            text_substitute(build->log->str, "(?s)^[^\n]*(crt1\\.o|\\bld\\b|_start).*", "");
-        g_string_assign(build->log, before);
-        return TRUE;
-    }
     return built;
 }
 

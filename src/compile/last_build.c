@@ -13,7 +13,7 @@ static Hash request_key(const BuildRequest *request)
     hash_add_words(&key, request->architectures);
     hash_add_words(&key, WORDS((char *)request->nvcc, (char *)request->cwd));
     hash_add_words(&key, request->env);
-    gboolean choices[] = {request->needs_executable, request->keep_device_code};
+    int choices[] = {(int)request->wanted, request->keep_device_code};
     hash_add(&key, choices, sizeof choices);
     return key;
 }

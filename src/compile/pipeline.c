@@ -94,10 +94,15 @@ static gboolean compile_and_link(const Pipeline *pipeline, const Job *job, Compi
         return FALSE;
     if (!traits.has_main && !link_has_other_inputs(pipeline->plan))
         return TRUE;
-    build->is_loadable =
-        traits.has_main && !traits.needs_own_process && !pipeline->request->needs_executable;
-    if (!link_program(job, build->folder, pipeline->plan, words_argv(objects), &traits,
-                      &build->is_loadable, outcome))
+    Product product = traits.has_main && !traits.needs_own_process ? pipeline->request->wanted
+                                                                   : PRODUCT_EXECUTABLE;
+    g_auto(Outcome) link = outcome_new();
+    gboolean linked = link_program(job, build->folder, pipeline->plan, words_argv(objects), &traits,
+                                   &product, &link);
+    if (!linked && link_lacked_main(build->folder, &link))
+        return TRUE;
+    outcome_merge(outcome, &link);
+    if (!linked)
         return FALSE;
     g_autofree char *program = folder_path(build->folder, PROGRAM);
     for (guint i = 0; i < count; i++) {
@@ -106,6 +111,7 @@ static gboolean compile_and_link(const Pipeline *pipeline, const Job *job, Compi
             !fatbin_fill_in(program, works[i].source->name, fatbin, &outcome->error))
             return FALSE;
     }
+    build->product = product;
     build->program = g_steal_pointer(&program);
     build->libraries = link_slow_libraries(outcome->dependencies);
     return TRUE;

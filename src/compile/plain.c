@@ -62,6 +62,13 @@ static void restore_folder_name(gpointer link, gpointer target, gpointer log)
     g_string_replace(log, link, target, 0);
 }
 
+static void remove_linker_messages(GString *log)
+{
+    g_autofree char *before =
+        text_substitute(log->str, "(?s)^[^\n]*(crt1\\.o|\\bld\\b|_start).*", "");
+    g_string_assign(log, before);
+}
+
 gboolean pipeline_run_nvcc(const Pipeline *pipeline, Outcome *outcome)
 {
     Build *build = pipeline->build;
@@ -80,13 +87,17 @@ gboolean pipeline_run_nvcc(const Pipeline *pipeline, Outcome *outcome)
     g_hash_table_foreach(links, restore_folder_name, outcome->log);
     if (pipeline->request->keep_device_code)
         pipeline_keep_device_code(build, folder);
+    if (!built && link_lacked_main(folder, outcome)) {
+        remove_linker_messages(outcome->log);
+        return TRUE;
+    }
     if (!built)
         return FALSE;
     if (!pipeline->plan->links || renameat(folder->fd, PROGRAM, build->folder->fd, PROGRAM) != 0)
         return fail(&outcome->error, ERROR_USAGE,
                     "With these compiler flags nvcc makes no program to run.\n%s",
                     outcome->log->str);
-    build->is_loadable = FALSE;
+    build->product = PRODUCT_EXECUTABLE;
     build->program = folder_path(build->folder, PROGRAM);
     return TRUE;
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "engine/program/program.h"
 
-static const Command *program_command(const GPtrArray *commands)
+const Command *ahead_program_command(const GPtrArray *commands)
 {
     const Command *command = commands != NULL && commands->len == 1 ? commands->pdata[0] : NULL;
     if (command == NULL || command->flags.values[FLAG_NAME] != NULL ||
@@ -13,24 +13,13 @@ static const Command *program_command(const GPtrArray *commands)
     return kind == MAGIC_CUDA || kind == MAGIC_GROUP_RUN || kind == MAGIC_CUDA_RUN ? command : NULL;
 }
 
-gboolean ahead_is_program(const char *code)
-{
-    g_autoptr(GPtrArray) commands = cell_parse(code, 1, NULL);
-    return program_command(commands) != NULL;
-}
-
-static void work_on(Engine *engine, const char *code, Cancel *cancel,
+static void work_on(const Execution *execution, const Command *command,
                     void (*work)(Program *program, BuildRequest *request))
 {
-    g_autoptr(GPtrArray) commands = cell_parse(code, 1, NULL);
-    const Command *command = program_command(commands);
-    Request cell = {.code = code, .cancel = cancel};
-    g_auto(Execution) execution = {0};
     g_auto(Program) program = {0};
     g_autoptr(GPtrArray) architectures = words_new();
     BuildRequest request;
-    if (execution_open(&execution, engine, &cell, (EventSink){0}, NULL) &&
-        program_resolve_flags(&program, &execution, &command->flags, NULL) &&
+    if (program_resolve_flags(&program, execution, &command->flags, NULL) &&
         program_gather(&program, command, NULL) &&
         program_build_request(&program, &request, architectures, NULL))
         work(&program, &request);
@@ -43,9 +32,9 @@ static void build(Program *program, BuildRequest *request)
         builder_build(program->execution->engine->builder, request, &program->build, NULL);
 }
 
-void ahead_build(Engine *engine, const char *code, Cancel *cancel)
+void ahead_build(const Execution *execution, const Command *command)
 {
-    work_on(engine, code, cancel, build);
+    work_on(execution, command, build);
 }
 
 static void prepare(Program *program, BuildRequest *request)
@@ -64,7 +53,8 @@ static void prepare(Program *program, BuildRequest *request)
         builder_prepare(engine->builder, request, &program->build, NULL);
 }
 
-void ahead_prepare(Engine *engine, Cancel *cancel)
+void ahead_prepare(const Execution *execution)
 {
-    work_on(engine, "#include <stdio.h>\nint main() {}", cancel, prepare);
+    g_autoptr(GPtrArray) commands = cell_parse("#include <stdio.h>\nint main() {}", 1, NULL);
+    work_on(execution, commands->pdata[0], prepare);
 }

@@ -3,8 +3,8 @@
 
 #include "engine/state/state.h"
 
-/* Whether the cell only builds and runs a program. */
-gboolean ahead_is_program(const char *code);
-void ahead_build(Engine *engine, const char *code, Cancel *cancel);
+/* The command of a cell that only builds and runs a program, else NULL. `commands` may be NULL. */
+const Command *ahead_program_command(const GPtrArray *commands);
+void ahead_build(const Execution *execution, const Command *command);
 /* Pauses the compilers after the headers that most cells start with. */
-void ahead_prepare(Engine *engine, Cancel *cancel);
+void ahead_prepare(const Execution *execution);

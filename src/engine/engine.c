@@ -1,4 +1,4 @@
-/* The engine's life, and the way of a cell into it. */
+/* Creates and frees the engine, and takes each cell from its front end. */
 #include "engine/magics/dispatch.h"
 #include "engine/output/limiter.h"
 #include "engine/prefetch.h"
@@ -51,28 +51,35 @@ void engine_prepare(Engine *engine)
     prefetch_prepare(engine->prefetch);
 }
 
-static gboolean execute_limited(Engine *engine, const Request *request, EventSink sink,
-                                GError **error)
+static gboolean execute(Execution *execution, const GPtrArray *commands, GError **error)
 {
-    g_auto(Execution) execution = {0};
-    if (!execution_open(&execution, engine, request, sink, error))
-        return FALSE;
-    g_autofree char *folder = g_build_filename(engine->scratch->path, "output", NULL);
-    Limiter *limiter = limiter_new(sink, &execution.settings, folder);
-    gboolean succeeded = dispatch_cell(engine, request, limiter_sink(limiter), error);
+    if (execution->request->front_end == FRONT_COMMAND)
+        return dispatch_cell(execution, commands, error);
+    g_autofree char *folder = g_build_filename(execution->engine->scratch->path, "output", NULL);
+    Limiter *limiter = limiter_new(execution->sink, &execution->settings, folder);
+    execution->sink = limiter_sink(limiter);
+    gboolean succeeded = dispatch_cell(execution, commands, error);
     limiter_finish(limiter);
     return succeeded;
 }
 
 gboolean engine_execute(Engine *engine, const Request *request, EventSink sink, GError **error)
 {
+    g_auto(Execution) execution = {0};
+    if (!execution_open(&execution, engine, request, sink, error))
+        return FALSE;
+    g_autoptr(GPtrArray) commands =
+        engine->prefetch != NULL ? prefetch_begin_cell(engine->prefetch, request->code, error)
+                                 : cell_parse(request->code, 1, error);
+    gboolean succeeded = commands != NULL && execute(&execution, commands, error);
     if (engine->prefetch != NULL)
-        prefetch_begin_cell(engine->prefetch, request->code);
-    gboolean succeeded = request->limit_output ? execute_limited(engine, request, sink, error)
-                                               : dispatch_cell(engine, request, sink, error);
-    if (engine->prefetch != NULL)
-        prefetch_end_cell(engine->prefetch, request);
+        prefetch_end_cell(engine->prefetch, &execution);
     return succeeded;
+}
+
+gint64 engine_warm_until(Engine *engine)
+{
+    return prefetch_release_time(engine->prefetch);
 }
 
 void engine_send_input(Engine *engine, const char *line)

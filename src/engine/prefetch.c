@@ -10,8 +10,11 @@ enum { MAX_EXPECTED = 64, MAX_AHEAD = 12 };
 typedef struct {
     Prefetch *prefetch;
     char *code;
-    gboolean is_program; /* any other cell may change what later ones compile to */
-    gboolean is_wanted;  /* it is still in the queue, or running as a real cell */
+    GPtrArray *commands; /* NULL when the cell does not parse */
+    /* NULL for a cell that does more than run a program, and so may change what later ones use. */
+    const Command *program;
+    gboolean is_buildable; /* its flags are known, since they hold no $variable */
+    gboolean is_wanted;    /* it is still in the queue, or running as a real cell */
     Cancel *cancel;
     GThread *thread;
     gboolean is_done;
@@ -34,13 +37,17 @@ static void expected_free(Expected *expected)
     g_clear_pointer(&expected->thread, g_thread_join);
     cancel_free(expected->cancel);
     g_free(expected->code);
+    g_clear_pointer(&expected->commands, g_ptr_array_unref);
     g_free(expected);
 }
 
 static gpointer build_expected(gpointer data)
 {
     Expected *expected = data;
-    ahead_build(expected->prefetch->engine, expected->code, expected->cancel);
+    Request request = {.cancel = expected->cancel};
+    g_auto(Execution) execution = {0};
+    if (execution_open(&execution, expected->prefetch->engine, &request, (EventSink){0}, NULL))
+        ahead_build(&execution, expected->program);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&expected->prefetch->lock);
     expected->is_done = TRUE;
     g_cond_signal(&expected->prefetch->changed);
@@ -70,9 +77,9 @@ static void start_builds(Prefetch *prefetch)
                              memory_available() / MEMORY_PER_BUILD);
     for (GList *link = prefetch->queue.head; link != NULL && running < limit; link = link->next) {
         Expected *expected = link->data;
-        if (!expected->is_program)
+        if (expected->program == NULL)
             break;
-        if (expected->thread == NULL) {
+        if (expected->thread == NULL && expected->is_buildable) {
             expected->thread = g_thread_new("ahead", build_expected, expected);
             g_ptr_array_add(prefetch->started, expected);
             running++;
@@ -106,24 +113,30 @@ static gpointer keep(gpointer data)
     return NULL;
 }
 
-static void restart_idle_time(Prefetch *prefetch, char *const *env)
+static void restart_idle_time(Prefetch *prefetch, const Settings *settings)
 {
-    Settings settings;
-    g_mutex_lock(&prefetch->engine->lock);
-    settings_read(env != NULL ? env : prefetch->engine->env, &settings, NULL);
-    g_mutex_unlock(&prefetch->engine->lock);
     prefetch->release_at =
-        g_get_monotonic_time() + (gint64)(settings.idle_seconds * G_USEC_PER_SEC);
+        g_get_monotonic_time() + (gint64)(settings->idle_seconds * G_USEC_PER_SEC);
     g_cond_signal(&prefetch->changed);
+}
+
+gint64 prefetch_release_time(Prefetch *prefetch)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetch->lock);
+    return prefetch->release_at;
 }
 
 static gpointer prepare(gpointer data)
 {
     Prefetch *prefetch = data;
-    ahead_prepare(prefetch->engine, prefetch->cancel);
+    Request request = {.cancel = prefetch->cancel};
+    g_auto(Execution) execution = {0};
+    if (!execution_open(&execution, prefetch->engine, &request, (EventSink){0}, NULL))
+        return NULL;
+    ahead_prepare(&execution);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetch->lock);
     if (prefetch->release_at == 0)
-        restart_idle_time(prefetch, NULL);
+        restart_idle_time(prefetch, &execution.settings);
     return NULL;
 }
 
@@ -183,40 +196,58 @@ static gboolean machine_is_crowded(void)
     return runnable != NULL && (guint)text_to_int(runnable[1]) > 2 * g_get_num_processors() + 2;
 }
 
-/* The real build waits for what the one ahead has begun, unless that would starve at its priority.
- */
-void prefetch_begin_cell(Prefetch *prefetch, const char *code)
+/* The real build waits for the steps that the build ahead has begun. On a crowded machine those
+ * would starve at their low priority, so they are cancelled. */
+static GPtrArray *dequeue(Prefetch *prefetch, const char *code)
 {
-    gboolean is_program = ahead_is_program(code);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetch->lock);
-    prefetch->is_busy = TRUE;
-    prefetch->is_blocked = !is_program;
+    prefetch->is_busy = prefetch->is_blocked = TRUE;
     Expected *first = g_queue_peek_head(&prefetch->queue);
     if (first == NULL || !g_str_equal(first->code, code))
-        return;
+        return NULL;
     if (first->thread != NULL && !first->is_done && machine_is_crowded())
         cancel_request(first->cancel);
+    GPtrArray *commands = first->commands != NULL ? g_ptr_array_ref(first->commands) : NULL;
     let_go(g_queue_pop_head(&prefetch->queue));
-    g_cond_signal(&prefetch->changed);
+    return commands;
 }
 
-void prefetch_end_cell(Prefetch *prefetch, const Request *request)
+GPtrArray *prefetch_begin_cell(Prefetch *prefetch, const char *code, GError **error)
+{
+    GPtrArray *commands = dequeue(prefetch, code);
+    if (commands == NULL)
+        commands = cell_parse(code, 1, error);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetch->lock);
+    prefetch->is_blocked = ahead_program_command(commands) == NULL;
+    if (!g_queue_is_empty(&prefetch->queue))
+        g_cond_signal(&prefetch->changed);
+    return commands;
+}
+
+void prefetch_end_cell(Prefetch *prefetch, const Execution *execution)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetch->lock);
     prefetch->is_busy = prefetch->is_blocked = FALSE;
-    for (guint i = 0; cancel_is_requested(request->cancel) && i < prefetch->started->len; i++)
+    for (guint i = 0; cancel_is_requested(execution->request->cancel) && i < prefetch->started->len;
+         i++)
         cancel_request(((Expected *)prefetch->started->pdata[i])->cancel);
-    restart_idle_time(prefetch, request->env);
+    restart_idle_time(prefetch, &execution->settings);
 }
 
 void prefetch_expect(Prefetch *prefetch, const char *code)
 {
-    gboolean is_program = ahead_is_program(code);
+    g_autoptr(GPtrArray) commands = cell_parse(code, 1, NULL);
+    const Command *program = ahead_program_command(commands);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&prefetch->lock);
     if (prefetch->queue.length >= MAX_EXPECTED)
         return;
-    Expected expected = {prefetch, g_strdup(code), is_program, TRUE, cancel_new(prefetch->cancel),
-                         NULL,     FALSE};
+    Expected expected = {prefetch,
+                         g_strdup(code),
+                         g_steal_pointer(&commands),
+                         program,
+                         .is_buildable = program != NULL && !program->is_unread,
+                         .is_wanted = TRUE,
+                         .cancel = cancel_new(prefetch->cancel)};
     g_queue_push_tail(&prefetch->queue, g_memdup2(&expected, sizeof expected));
     g_cond_signal(&prefetch->changed);
 }

@@ -9,8 +9,10 @@ void prefetch_start(Prefetch *prefetch);
 void prefetch_prepare(Prefetch *prefetch);
 void prefetch_free(Prefetch *prefetch);
 
-void prefetch_begin_cell(Prefetch *prefetch, const char *code);
-void prefetch_end_cell(Prefetch *prefetch, const Request *request);
+/* Returns the cell's commands, as cell_parse() does. A queued cell was parsed when it arrived. */
+GPtrArray *prefetch_begin_cell(Prefetch *prefetch, const char *code, GError **error);
+void prefetch_end_cell(Prefetch *prefetch, const Execution *execution);
+gint64 prefetch_release_time(Prefetch *prefetch);
 
 void prefetch_expect(Prefetch *prefetch, const char *code);
 void prefetch_forget_expected(Prefetch *prefetch);

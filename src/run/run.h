@@ -1,10 +1,8 @@
 /* Runs one program or shell command to its end, streaming its output and feeding its input. */
 #pragma once
 
-#include "cucell/events.h"
-#include "run/input.h"
 #include "run/spare_runner.h"
-#include "wire/frames.h"
+#include "run/streams.h"
 
 typedef struct {
     char *const *argv;
@@ -41,7 +39,7 @@ typedef struct {
     RunEnding ending;
     ExitStatus status;
     double seconds;
-    char stderr_tail[1024];
+    char stderr_tail[STDERR_TAIL_SIZE];
 } RunResult;
 
 /* FALSE only when it could not be started. */

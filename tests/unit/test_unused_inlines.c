@@ -51,21 +51,11 @@ static void test_lines_stay(void)
     g_assert_nonnull(strstr(light, MARKER "           } int y;"));
 }
 
-static void test_failures_that_it_may_have_caused(void)
-{
-    g_assert_true(unused_inlines_are_suspect("cell.cu:4: Error: .err encountered"));
-    g_assert_true(unused_inlines_are_suspect("/c++/12/bits/basic_string.h(4352): error: no"));
-    g_assert_true(unused_inlines_are_suspect("/c++/12/bits/specfun.h:43:5: error: no"));
-    g_assert_false(
-        unused_inlines_are_suspect("cell.cu(4): error: no\nbits/basic_string.h(9): note"));
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/idle-bodies/host-keeps-what-it-names", test_host_keeps_what_it_names);
-    g_test_add_func("/idle-bodies/other-functions-stay", test_other_functions_stay);
-    g_test_add_func("/idle-bodies/lines-stay", test_lines_stay);
-    g_test_add_func("/idle-bodies/suspect", test_failures_that_it_may_have_caused);
+    g_test_add_func("/unused-inlines/host-keeps-what-it-names", test_host_keeps_what_it_names);
+    g_test_add_func("/unused-inlines/other-functions-stay", test_other_functions_stay);
+    g_test_add_func("/unused-inlines/lines-stay", test_lines_stay);
     return g_test_run();
 }

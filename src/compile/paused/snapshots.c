@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "compile/paused/fork.h"
+#include "compile/tools/failure.h"
 #include "wire/shim.h"
 
 /* Each costs a few descriptors, however little memory it holds. */
@@ -202,14 +203,6 @@ static Snapshot *obtain(const Job *job, const ResumableStep *step)
     return snapshot != NULL ? snapshot : g_steal_pointer(&base);
 }
 
-/* A failure is believed only when it names a place in the code. */
-static gboolean is_verdict(int code, const char *log)
-{
-    return code == 0 ||
-           (code > 0 && text_matches(log, "(?i)^\\S.*[(:]\\d+\\)?: (fatal |catastrophic )?error") &&
-            !text_matches(log, "(?i)internal (compiler )?error|out of memory"));
-}
-
 static Fork swap_standby(Snapshots *snapshots, Snapshot *snapshot, Fork replacement)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&snapshots->lock);
@@ -245,7 +238,9 @@ gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *
     g_auto(Outcome) resumed = outcome_new();
     if (code != FORK_LOST)
         step_collect(job, folder, &step->step, started, snapshot->dependencies, &resumed);
-    gboolean believed = is_verdict(code, resumed.log->str);
+    /* Any failure but an error in the code may come from the pause, so the tool runs afresh. */
+    gboolean believed =
+        code == 0 || (code > 0 && failure_classify(resumed.log->str) == FAILURE_AT_LINE);
     step_log_end(job->step_log, step->step.stage, began,
                  !believed ? ", not resumed"
                  : step->head.name != NULL && snapshot->root != NULL

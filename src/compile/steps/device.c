@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "compile/steps/memo.h"
 #include "compile/steps/preprocess.h"
+#include "compile/tools/failure.h"
 #include "wire/shim.h"
 
 typedef struct {
@@ -156,8 +157,8 @@ static gboolean rerun_as_planned(Lane *lane, Outcome *outcome)
 static gboolean await_cicc(Lane *lane, Outcome *outcome)
 {
     g_clear_pointer(&lane->cicc, g_thread_join);
-    gboolean blames_code = text_matches(lane->cicc_outcome.log->str, "(?i)\\(\\d+\\): error");
-    if (lane->cicc_succeeded ? !module_ids_agree(lane) : !blames_code)
+    if (lane->cicc_succeeded ? !module_ids_agree(lane)
+                             : failure_classify(lane->cicc_outcome.log->str) != FAILURE_AT_LINE)
         return rerun_as_planned(lane, outcome);
     outcome_merge(outcome, &lane->cicc_outcome);
     return lane->cicc_succeeded;

@@ -5,15 +5,17 @@
 
 #include "base/text.h"
 #include "compile/paused/snapshots.h"
+#include "compile/steps/elf.h"
 #include "compile/steps/memo.h"
 #include "compile/steps/planner.h"
+#include "compile/tools/failure.h"
 #include "toolchain/locate.h"
 
 typedef struct {
     const Plan *plan;
     char *const *objects;
     gboolean device_link;
-    gboolean loadable;
+    Product product;
     gboolean quick_linker;
 } Linking;
 
@@ -126,7 +128,7 @@ static GStrv link_argv(const Linking *linking)
     for (char **word = runtime; *word != NULL; word++)
         words_add_all(argv, WORDS("-Xlinker", *word));
     /* As in an executable, the program's own definitions win, and nothing may stay undefined. */
-    if (linking->loadable)
+    if (linking->product == PRODUCT_LOADABLE)
         words_add_all(argv, WORDS("-shared", "-Wl,-Bsymbolic,-z,defs"));
     if (linking->quick_linker)
         words_add(argv, "-fuse-ld=gold");
@@ -162,25 +164,34 @@ static gboolean link_once(const Job *job, const Folder *folder, const Linking *l
                    run_linker(job, folder, linking, argv, &memo.outcome));
 }
 
-/* Any linker would miss the same name, unless it is one that the device link supplies. */
-static gboolean is_final_failure(const char *log)
-{
-    return text_matches(log, "(?i)undefined reference|multiple definition") &&
-           !text_matches(log, "__cudaRegisterLinkedBinary|relocation|-fPIC");
-}
-
 gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, char *const *objects,
-                      const Traits *traits, gboolean *is_loadable, Outcome *outcome)
+                      const Traits *traits, Product *product, Outcome *outcome)
 {
-    Linking quick = {plan, objects, traits->needs_device_link, *is_loadable, has_gold(job, plan)};
+    Linking quick = {plan, objects, traits->needs_device_link, *product, has_gold(job, plan)};
     g_auto(Outcome) first = outcome_new();
     gboolean linked = link_once(job, folder, &quick, &first);
-    if (linked || first.error != NULL || is_final_failure(first.log->str)) {
+    /* A missing or repeated symbol would fail any other way of linking too. */
+    if (linked || first.error != NULL || failure_classify(first.log->str) == FAILURE_OF_SYMBOLS) {
         outcome_merge(outcome, &first);
         return linked;
     }
-    *is_loadable = FALSE;
-    return link_once(job, folder, &(Linking){plan, objects, .device_link = TRUE}, outcome);
+    *product = PRODUCT_EXECUTABLE;
+    return link_once(job, folder, &(Linking){plan, objects, TRUE, *product, FALSE}, outcome);
+}
+
+gboolean link_lacked_main(const Folder *folder, const Outcome *outcome)
+{
+    if (outcome->error != NULL || failure_classify(outcome->log->str) != FAILURE_OF_SYMBOLS)
+        return FALSE;
+    g_auto(GStrv) objects = files_matching(folder->path, "*.o");
+    g_autoptr(GPtrArray) inputs = dependencies_files(outcome->dependencies);
+    for (char **object = objects; *object != NULL; object++)
+        g_ptr_array_add(inputs, *object);
+    for (guint i = 0; i < inputs->len; i++)
+        if (text_matches(inputs->pdata[i], "\\.(o|a|so[.\\d]*)\\z") &&
+            binary_may_define(inputs->pdata[i], "main"))
+            return FALSE;
+    return *objects != NULL;
 }
 
 GStrv link_slow_libraries(const Dependencies *dependencies)

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "compile/steps/object.h"
+#include "compile/steps/product.h"
 #include "compile/tools/step.h"
 #include "toolchain/plan.h"
 
 #define RUNTIME_LIBRARY "libcucell-runtime.so"
 
-/* Links `objects`, which are in `folder`, to PROGRAM there. `*is_loadable` says whether to try for
- * a shared object, and then whether it is one. */
+/* Links `objects`, which are in `folder`, to PROGRAM there. `*product` says what to try for, and
+ * then what was made: a program that cannot be linked as a shared object becomes an executable. */
 gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, char *const *objects,
-                      const Traits *traits, gboolean *is_loadable, Outcome *outcome);
+                      const Traits *traits, Product *product, Outcome *outcome);
+/* After a failed link: whether no object in `folder`, and no library that the linker opened,
+ * defines main(). */
+gboolean link_lacked_main(const Folder *folder, const Outcome *outcome);
 
 /* The linker's arguments that bring in cucell's runtime and the shared CUDA runtime, whose calls it
  * watches. */

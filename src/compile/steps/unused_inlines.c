@@ -121,8 +121,3 @@ char *without_unused_inlines(const char *text, gboolean is_host)
         lighten(light, &headers[i], is_host);
     return light;
 }
-
-gboolean unused_inlines_are_suspect(const char *log)
-{
-    return text_matches(log, "\\.err encountered|/(specfun|basic_string)\\.h[(:][\\d:)]+ error");
-}

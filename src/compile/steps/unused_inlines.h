@@ -11,5 +11,3 @@
 
 /* The host's pass keeps the bodies that `text` seems to use. */
 char *without_unused_inlines(const char *text, gboolean is_host);
-/* Whether a failed build may owe its failure to this. */
-gboolean unused_inlines_are_suspect(const char *log);

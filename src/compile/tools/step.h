@@ -6,24 +6,7 @@
 #include "base/task.h"
 #include "compile/cache/dependencies.h"
 #include "compile/tools/step_log.h"
-
-/* Where tools run. Immutable, and shared with work that outlasts a build. */
-typedef struct {
-    char *scratch;
-    char *cache;
-    gint64 cache_size;
-    char *cwd;
-    GStrv env;
-    Hash key; /* of all in `cwd` and `env` that a tool could notice */
-} ToolEnv;
-
-ToolEnv *tool_env_new(const char *scratch, const char *cache, gint64 cache_size, const char *cwd,
-                      char *const *env);
-/* A copy with the NAME=VALUE settings of a plan. */
-ToolEnv *tool_env_with(const ToolEnv *base, char *const *variables);
-ToolEnv *tool_env_ref(ToolEnv *tool_env);
-void tool_env_unref(ToolEnv *tool_env);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ToolEnv, tool_env_unref)
+#include "compile/tools/tool_env.h"
 
 typedef struct Snapshots Snapshots;
 typedef struct Background Background;

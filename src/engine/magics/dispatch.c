@@ -40,8 +40,7 @@ static const struct {
 
 static gboolean dispatch(const Execution *execution, Command *command, GError **error)
 {
-    /* A cell that brings its environment comes from IPython, which has filled in variables. */
-    gboolean is_filled_in = execution->request->env != NULL && execution->request->file == NULL;
+    gboolean is_filled_in = execution->request->front_end == FRONT_EXTENSION;
     if (!command_expand(command, is_filled_in ? NULL : execution->env, error))
         return FALSE;
     if (flag_is_on(&command->flags, FLAG_HELP)) {
@@ -64,21 +63,21 @@ static void show_time_since(EventSink sink, gint64 began)
     emit_note(sink, "Wall time: %s", elapsed);
 }
 
-gboolean dispatch_cell(Engine *engine, const Request *request, EventSink sink, GError **error)
+gboolean dispatch_cell(Execution *execution, const GPtrArray *commands, GError **error)
 {
-    g_autoptr(GPtrArray) commands = cell_parse(request->code, 1, error);
-    gboolean succeeded = commands != NULL;
+    gboolean succeeded = TRUE;
     gint64 timed_from = 0;
     for (guint i = 0; succeeded && i < commands->len; i++) {
         Command *command = commands->pdata[i];
-        g_auto(Execution) execution = {0};
-        succeeded = cancel_check(request->cancel, error) &&
-                    execution_open(&execution, engine, request, sink, error) &&
-                    dispatch(&execution, command, error);
-        if (command->magic->kind == MAGIC_TIME && !flag_is_on(&command->flags, FLAG_HELP))
+        MagicKind kind = command->magic->kind;
+        succeeded =
+            cancel_check(execution->request->cancel, error) && dispatch(execution, command, error);
+        if (kind == MAGIC_CD || kind == MAGIC_ENV)
+            execution_refresh(execution);
+        if (kind == MAGIC_TIME && !flag_is_on(&command->flags, FLAG_HELP))
             timed_from = g_get_monotonic_time();
     }
     if (timed_from != 0)
-        show_time_since(sink, timed_from);
+        show_time_since(execution->sink, timed_from);
     return succeeded;
 }

@@ -4,4 +4,4 @@
 #include "engine/state/state.h"
 
 /* Stops at the first command that fails. */
-gboolean dispatch_cell(Engine *engine, const Request *request, EventSink sink, GError **error);
+gboolean dispatch_cell(Execution *execution, const GPtrArray *commands, GError **error);

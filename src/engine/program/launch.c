@@ -98,7 +98,7 @@ static GStrv command_for(const StagedRun *run, GError **error)
     for (char *const *word = run->launch->tool; word != NULL && *word != NULL; word++)
         words_take(argv, g_str_equal(*word, TOOL_LOG) ? folder_path(run->folder, "tool.log")
                                                       : g_strdup(*word));
-    words_add(argv, program->build.is_loadable ? "program" : run->path);
+    words_add(argv, program->build.product == PRODUCT_LOADABLE ? "program" : run->path);
     words_add_all(argv, arguments);
     return *program->launcher != NULL ? job_folder_command(&run->job, words_argv(argv), error)
                                       : words_finish(g_steal_pointer(&argv));
@@ -123,7 +123,7 @@ static RunSpec spec_for(StagedRun *run, char *const *argv)
     const Program *program = run->program;
     const Launch *launch = run->launch;
     RunSpec spec = run_spec_for(program->execution, argv);
-    spec.loadable = program->build.is_loadable ? run->path : NULL;
+    spec.loadable = program->build.product == PRODUCT_LOADABLE ? run->path : NULL;
     spec.marker = run->marker;
     spec.on_frame = take_frame;
     spec.frame_data = run;
@@ -169,7 +169,7 @@ gboolean program_launch(Program *program, Launch *launch, GError **error)
     if (argv == NULL)
         return FALSE;
     /* A program in a process of its own gets the spare context's memory too. */
-    if (!program->build.is_loadable)
+    if (program->build.product != PRODUCT_LOADABLE)
         spare_runner_release(engine->spare_runner);
     RunSpec spec = spec_for(&run, argv);
     RunResult result;

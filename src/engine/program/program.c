@@ -30,16 +30,18 @@ gboolean program_resolve_flags(Program *program, const Execution *execution, con
     *program = (Program){execution, .sources = sources_new(), .include_dirs = words_new(),
                          .compiler_flags = words_new(), .left_out = words_new()};
     Engine *engine = execution->engine;
-    if (execution->request->flags != NULL)
+    if (execution->request->front_end == FRONT_COMMAND)
         flags_inherit(&program->flags, execution->request->flags);
     flags_inherit(&program->flags, given);
     g_mutex_lock(&engine->lock);
     flags_inherit(&program->flags, &engine->defaults);
     g_mutex_unlock(&engine->lock);
-    Settings checked;
-    if (!flags_inherit_variables(&program->flags, execution->env, error) ||
-        !settings_read(execution->env, &checked, error))
+    if (!flags_inherit_variables(&program->flags, execution->env, error))
         return FALSE;
+    if (execution->bad_setting != NULL) {
+        g_propagate_error(error, g_error_copy(execution->bad_setting));
+        return FALSE;
+    }
     program->launcher = words_split(flag_text(&program->flags, FLAG_LAUNCHER), error);
     return program->launcher != NULL;
 }
@@ -72,11 +74,12 @@ static gboolean add_folder(Program *program, const char *folder, gboolean only_o
 
 static void add_cell(Program *program, const Command *command)
 {
-    const char *file = program->execution->request->file;
-    g_autofree char *folder = file != NULL ? g_path_get_dirname(file) : g_strdup(".");
-    Source *source =
-        source_new(file != NULL ? file : CELL_FILE_NAME, folder, command->body, command->body_line);
-    source->is_cell = file == NULL;
+    const Request *request = program->execution->request;
+    gboolean is_file = request->front_end == FRONT_COMMAND;
+    g_autofree char *folder = is_file ? g_path_get_dirname(request->file) : g_strdup(".");
+    Source *source = source_new(is_file ? request->file : CELL_FILE_NAME, folder, command->body,
+                                command->body_line);
+    source->is_cell = !is_file;
     g_ptr_array_add(program->sources, source);
 }
 
@@ -245,7 +248,8 @@ gboolean program_build_request(Program *program, BuildRequest *request, GPtrArra
                               .cwd = execution->cwd,
                               .env = execution->env,
                               .settings = &execution->settings,
-                              .needs_executable = program_is_wrapped(program),
+                              .wanted = program_is_wrapped(program) ? PRODUCT_EXECUTABLE
+                                                                    : PRODUCT_LOADABLE,
                               .keep_device_code = program_is_inspected(program),
                               .cancel = execution->request->cancel};
     return TRUE;

@@ -1,4 +1,4 @@
-/* The circumstances of one command: its folder, its environment and its settings. */
+/* What one cell runs with: its folder, its environment and its settings. */
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -22,6 +22,7 @@ char *engine_recall(Engine *engine, char *const *field)
 
 static gboolean ensure_scratch(Engine *engine, Cancel *cancel, GError **error)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
     if (engine->scratch != NULL)
         return scratch_restore(engine->scratch, error);
     engine->scratch = scratch_new(g_get_tmp_dir(), error);
@@ -31,21 +32,28 @@ static gboolean ensure_scratch(Engine *engine, Cancel *cancel, GError **error)
     return TRUE;
 }
 
-/* A bad setting fails only the commands that use settings, so that %env can still mend it. */
+void execution_refresh(Execution *execution)
+{
+    Engine *engine = execution->engine;
+    const Request *request = execution->request;
+    execution_clear(execution);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
+    const char *cwd = request->cwd != NULL ? request->cwd : engine->cwd;
+    char *real_cwd = realpath(cwd, NULL);
+    execution->cwd = real_cwd != NULL ? real_cwd : g_strdup(cwd);
+    GStrv env = g_strdupv(request->env != NULL ? (GStrv)request->env : engine->env);
+    env = g_environ_setenv(env, "PWD", cwd, TRUE);
+    execution->env = g_environ_setenv(env, OWNER_VARIABLE, engine->scratch->path, TRUE);
+    settings_read(execution->env, &execution->settings, &execution->bad_setting);
+}
+
 gboolean execution_open(Execution *execution, Engine *engine, const Request *request,
                         EventSink sink, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&engine->lock);
     if (!ensure_scratch(engine, request->cancel, error))
         return FALSE;
-    const char *cwd = request->cwd != NULL ? request->cwd : engine->cwd;
-    char *real_cwd = realpath(cwd, NULL);
-    GStrv env = g_strdupv(request->env != NULL ? (GStrv)request->env : engine->env);
-    env = g_environ_setenv(env, "PWD", cwd, TRUE);
-    env = g_environ_setenv(env, OWNER_VARIABLE, engine->scratch->path, TRUE);
-    *execution =
-        (Execution){engine, request, sink, real_cwd != NULL ? real_cwd : g_strdup(cwd), env, {0}};
-    settings_read(env, &execution->settings, NULL);
+    *execution = (Execution){engine, request, .sink = sink};
+    execution_refresh(execution);
     return TRUE;
 }
 
@@ -53,6 +61,7 @@ void execution_clear(Execution *execution)
 {
     g_free(execution->cwd);
     g_strfreev(execution->env);
+    g_clear_error(&execution->bad_setting);
 }
 
 char *execution_path(const Execution *execution, const char *path)

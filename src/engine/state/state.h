@@ -31,7 +31,7 @@ struct Engine {
     GHashTable *machines; /* how the GPUs are reached -> Machine */
 };
 
-/* The circumstances of one command. */
+/* The folder, environment and settings that one cell runs with. */
 typedef struct {
     Engine *engine;
     const Request *request;
@@ -39,11 +39,14 @@ typedef struct {
     char *cwd;
     GStrv env;
     Settings settings;
+    GError *bad_setting; /* fails only the commands that use settings, so that %env can mend it */
 } Execution;
 
 /* Copies the engine's present state, and makes its private folder if that is still to do. */
 gboolean execution_open(Execution *execution, Engine *engine, const Request *request,
                         EventSink sink, GError **error);
+/* Copies the state again, after %cd or %env has changed it. */
+void execution_refresh(Execution *execution);
 void execution_clear(Execution *execution);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Execution, execution_clear)
 

@@ -1,0 +1,14 @@
+/* Reads the symbols of object files, libraries and archives. Damaged input gives fewer symbols. */
+#pragma once
+
+#include <elf.h>
+#include <glib.h>
+
+typedef void SymbolVisitor(const char *name, const Elf64_Sym *symbol, gpointer data);
+
+/* Visits the global and weak symbols of `table`, which is SHT_SYMTAB or SHT_DYNSYM. */
+void elf_visit_symbols(GBytes *elf, guint32 table, SymbolVisitor *visit, gpointer data);
+
+/* FALSE only when the object, shared library or archive at `path` is known to lack `name`. An
+ * object for link-time optimisation keeps its symbols where only the compiler can read them. */
+gboolean binary_may_define(const char *path, const char *name);

@@ -1,0 +1,12 @@
+#pragma once
+
+/* What a build makes. */
+typedef enum {
+    /* The sources have no main(), so they are compiled and not linked. */
+    PRODUCT_DEVICE_CODE,
+    PRODUCT_EXECUTABLE,
+    /* A program as a shared object, which the runner loads into a process with a GPU context. */
+    PRODUCT_LOADABLE,
+    /* A shared library that the user's flags asked for. It is not run. */
+    PRODUCT_LIBRARY,
+} Product;
