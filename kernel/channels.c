@@ -23,7 +23,9 @@ struct Channels {
     char *session;
     MessageHandler handler;
     gpointer data;
-    /* Bytes published that some subscriber has yet to take. ZeroMQ's thread lowers it. */
+    /*
+     * Bytes published but not yet sent to every subscriber. ZeroMQ's I/O thread subtracts from it.
+     */
     atomic_size_t backlog;
     _Atomic gint64 last_progress;
 };
@@ -47,7 +49,7 @@ static void on_sent(gpointer data)
     g_free(unsent);
 }
 
-/* The content as a frame that counts towards the backlog for as long as it lives. */
+/* Serializes `content` into a frame whose size counts towards the backlog until it is freed. */
 static GBytes *counted_frame(Channels *channels, const json_t *content)
 {
     Unsent *unsent = g_new(Unsent, 1);
@@ -163,7 +165,10 @@ static gboolean bind_all(Channels *channels, const json_t *connection, GError **
     return TRUE;
 }
 
-/* Binding comes first: a client that finds nobody listening waits 100 ms to try again. */
+/*
+ * Binds the sockets before anything else, since a client that finds nobody listening waits 100 ms
+ * to retry.
+ */
 Channels *channels_open(const char *connection_file, MessageHandler handler, gpointer data,
                         GError **error)
 {

@@ -7,13 +7,13 @@
 
 enum { LINGER_MS = 500 };
 
-/* ZeroMQ hangs up on a frame this large before reading it, so its sender gets no refusal. */
+/* ZeroMQ disconnects a peer that sends a larger frame, so that peer gets no error reply. */
 static const int64_t frame_limit = (int64_t)256 << 20;
 
 static const struct {
     const char *port;
     int type;
-    int option; /* one more to switch on */
+    int option; /* an extra socket option to enable, or 0 */
 } channels[CHANNEL_COUNT] = {
     [CHANNEL_SHELL] = {"shell_port", ZMQ_ROUTER, 0},
     [CHANNEL_CONTROL] = {"control_port", ZMQ_ROUTER, 0},
@@ -49,7 +49,9 @@ static void configure(void *socket, Channel channel)
 {
     set_option(socket, ZMQ_LINGER, LINGER_MS);
     zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &frame_limit, sizeof frame_limit);
-    /* At a high-water mark ZeroMQ drops whatever comes next, even a reply or an idle status. */
+    /*
+     * No send limit: at its high-water mark ZeroMQ drops messages, even a reply or an idle status.
+     */
     if (channel != CHANNEL_HEARTBEAT)
         set_option(socket, ZMQ_SNDHWM, 0);
     if (channels[channel].type == ZMQ_ROUTER)

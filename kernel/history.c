@@ -4,7 +4,7 @@
 
 enum { MAX_ENTRIES = 1000, MAX_BYTES = 1 << 20 };
 
-/* Nothing is kept between runs of the kernel, so there is one session. A query calls it 0 too. */
+/* History is not saved across restarts, so there is one session. In a query, 0 means it too. */
 enum { SESSION = 1 };
 
 typedef struct {

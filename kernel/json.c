@@ -31,8 +31,10 @@ json_t *json_text(const char *text)
     return json_string(valid);
 }
 
-/* Browsers and Python both escape half a surrogate pair, which jansson refuses. The first two
- * branches step over escaped backslashes and whole pairs. */
+/*
+ * Parses JSON after replacing bad UTF-8 and lone surrogate escapes, which browsers and Python send
+ * but jansson rejects. The pattern skips escaped backslashes and complete surrogate pairs.
+ */
 static json_t *parse_repaired(const char *bytes, gsize size)
 {
     g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)size);

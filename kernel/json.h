@@ -1,4 +1,4 @@
-/* Between jansson, which takes only good UTF-8, and text that may hold anything. */
+/* JSON helpers. jansson accepts only valid UTF-8, so these repair text that may hold any bytes. */
 #pragma once
 
 #include <glib.h>

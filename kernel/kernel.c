@@ -14,11 +14,13 @@ enum { PARENT_CHECK_MS = 250 };
 typedef struct {
     Kernel *kernel;
     pid_t pid;
-    gboolean is_direct; /* no wrapper stands between */
+    gboolean is_direct; /* it is our parent process, with no wrapper in between */
 } Parent;
 
-/* A descriptor keeps signals in order with requests, so that an interrupt sent to an idle kernel
- * never lands on the next cell. Threads inherit the mask, and process_spawn() clears it. */
+/*
+ * Reading signals from a signalfd keeps them in order with requests, so an interrupt sent to an
+ * idle kernel never hits the next cell. Threads inherit the mask, and process_spawn() clears it.
+ */
 static int take_signals(void)
 {
     (void)signal(SIGPIPE, SIG_IGN);
@@ -44,7 +46,10 @@ static gboolean on_signal(int fd, GIOCondition condition, gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-/* A dead parent keeps its id until it is reaped, but loses its children at once. */
+/*
+ * kill(pid, 0) succeeds on a dead process until it is reaped, whereas getppid() changes at once. So
+ * getppid() is used where possible.
+ */
 static gboolean check_parent(gpointer data)
 {
     const Parent *parent = data;

@@ -7,7 +7,7 @@
 enum {
     MAX_BYTES = 1 << 20,
     MAX_OUTPUTS = 24,
-    /* With this many waiting, the order between stdout and stderr gives way to fewer messages. */
+    /* With this many outputs queued, text is merged even if that reorders stdout and stderr. */
     CROWDED = 16,
 };
 
@@ -16,8 +16,8 @@ struct Outbox {
     GCond taken;
     GQueue waiting;
     gsize size;
-    GString *unfinished[2]; /* for each stream, the first bytes of a character */
-    char *id_prefix;        /* Jupyter's display ids span the notebook, and the engine's one cell */
+    GString *unfinished[2]; /* per stream, an incomplete UTF-8 character */
+    char *id_prefix;        /* makes the engine's per-cell display ids unique in the notebook */
     void (*wake)(gpointer data);
     gpointer data;
 };
@@ -83,7 +83,10 @@ static void set_size(Outbox *outbox, Output *output, gsize size)
     output->size = size;
 }
 
-/* The waiting text that more of `stream` can join. An update has no place of its own to keep. */
+/*
+ * The queued text that new bytes of `stream` can be appended to, or NULL. The search skips display
+ * updates, since their position in the output does not matter.
+ */
 static Output *joinable_text(const Outbox *outbox, EventType stream)
 {
     for (GList *link = outbox->waiting.tail; link != NULL; link = link->prev) {
@@ -176,7 +179,9 @@ static Output *waiting_display(const Outbox *outbox, const json_t *content)
     return NULL;
 }
 
-/* An update takes the place of what it updates, so an animation never has to wait. */
+/*
+ * An update overwrites a queued display with the same id, so an animation does not fill the queue.
+ */
 static void receive_display(Outbox *outbox, const Display *display)
 {
     json_t *content = display_content(outbox, display);

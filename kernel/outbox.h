@@ -1,5 +1,7 @@
-/* A cell's output on its way from the engine's thread to the main loop. What waits here is merged
- * into few messages, and when too much waits the sink blocks. */
+/*
+ * A queue that carries a cell's output from the engine's thread to the main loop. Queued text is
+ * merged into few messages, and the sink blocks while the queue is full.
+ */
 #pragma once
 
 #include "cucell/events.h"
@@ -24,7 +26,7 @@ void outbox_free(Outbox *outbox);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outbox, outbox_free)
 
 EventSink outbox_sink(Outbox *outbox);
-/* Says that no more events will come, so an unfinished character is a bad one. */
+/* Call after the last event. An incomplete UTF-8 character at the end becomes U+FFFD. */
 void outbox_finish(Outbox *outbox);
 /* Every waiting Output, in order. The caller frees them. */
 GQueue outbox_take(Outbox *outbox);

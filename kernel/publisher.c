@@ -4,17 +4,20 @@
 #include "base/text.h"
 #include "kernel/outbox.h"
 
-/* Each batch earns a pause before the next. jupyter_server drops output past 1,000 messages a
- * second, and counts their headers against its limit on bytes, so this keeps to a third of that. */
+/*
+ * Rate limit: each batch is followed by a pause that grows with its size. jupyter_server drops
+ * output past 1,000 messages a second, and counts their headers against its byte limit, so we send
+ * at a third of that rate.
+ */
 enum {
     BATCH_US = 25000,
     MESSAGE_US = 3000,
     BYTES_PER_US = 50,
-    BURST_US = 100000, /* what a quiet cell may have saved up, so that its output leaves at once */
+    BURST_US = 100000, /* credit saved up while quiet, so a short burst is sent at once */
     RETRY_US = 10000,
 };
 
-/* What each cell may still send to a stalled client, for the sake of any other client. */
+/* Bytes that each cell may still publish while one client is stalled, so others see some output. */
 enum { STALLED_ALLOWANCE = 64 << 10 };
 
 typedef enum { INPUT_NONE, INPUT_WANTED, INPUT_REQUESTED } InputState;
@@ -57,7 +60,7 @@ static void deliver(Publisher *publisher, const Output *output, Readers readers)
     }
 }
 
-/* Returns the pause that the batch has earned. */
+/* Returns how long to pause before the next batch, in microseconds. */
 static gint64 send_batch(Publisher *publisher, Readers readers)
 {
     GQueue outputs = outbox_take(publisher->outbox);
@@ -70,7 +73,10 @@ static gint64 send_batch(Publisher *publisher, Readers readers)
     return pause > 0 ? MAX(pause, BATCH_US) : 0;
 }
 
-/* FALSE while the client's stdin socket has yet to connect, which a quick cell can outrun. */
+/*
+ * Sends a pending input request. FALSE means retry: a fast cell can ask for input before the
+ * client's stdin socket has connected.
+ */
 static gboolean request_input(Publisher *publisher)
 {
     if (publisher->input == INPUT_WANTED &&

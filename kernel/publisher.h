@@ -7,13 +7,15 @@
 
 typedef struct Publisher Publisher;
 
-/* The arguments must outlive the publisher. Once `cancel` is requested it waits for no reader. */
+/* The arguments must outlive the publisher. After `cancel`, it stops waiting for slow clients. */
 Publisher *publisher_new(Channels *channels, const Message *request, const Cancel *cancel);
-/* Sends what is left, and frees. The sink must be out of use. */
+/* Sends the remaining output and frees the publisher. No thread may still be using the sink. */
 void publisher_finish(Publisher *publisher);
 
-/* For the engine's thread. */
+/* The sink to which the engine's thread sends its events. */
 EventSink publisher_sink(Publisher *publisher);
 
-/* TRUE once for each input request that has been sent. */
+/*
+ * Call on an input reply. TRUE if an input request was outstanding, which is then marked answered.
+ */
 gboolean publisher_accept_input(Publisher *publisher);

@@ -157,7 +157,7 @@ static void answer_now(Kernel *kernel, Channel channel, const Message *request)
     if (reply != NULL)
         channels_reply(kernel->channels, channel, request, reply);
     channels_publish_status(kernel->channels, request, "idle");
-    /* Front ends show the last status that they saw, whichever request it was for. */
+    /* Front ends show the last status of any request, so send "busy" again if a cell is running. */
     const Message *cell = executor_running(kernel->executor);
     if (cell != NULL)
         channels_publish_status(kernel->channels, cell, "busy");

@@ -12,7 +12,10 @@ enum { REMEMBERED_SIGNATURES = 65536 };
 
 struct Signer {
     EVP_MAC_CTX *keyed; /* NULL when signing is off */
-    /* When `recent` is full it becomes `older`, which forgets the oldest with no queue. */
+    /*
+     * Two generations of signatures. When `recent` is full it replaces `older`, which bounds memory
+     * without tracking each entry's age.
+     */
     GHashTable *recent, *older;
 };
 

@@ -17,5 +17,5 @@ GBytes *signer_sign(const Signer *signer, GBytes *const frames[SIGNED_FRAMES]);
 gboolean signer_verify(const Signer *signer, GBytes *signature,
                        GBytes *const frames[SIGNED_FRAMES]);
 
-/* Remembers a verified signature. FALSE when it was among the last 65,536 or more. */
+/* Records a verified signature. FALSE for a replay; at least the last 65,536 are remembered. */
 gboolean signer_remember(Signer *signer, GBytes *signature);

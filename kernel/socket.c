@@ -35,8 +35,10 @@ static GBytes *receive_frame(void *handle)
     return NULL;
 }
 
-/* ZMQ_FD only signals a change, which any call on the socket may swallow. So the socket itself is
- * asked before each wait. */
+/*
+ * ZMQ_FD is edge-triggered, and any call on the socket may consume the edge. So ZMQ_EVENTS is
+ * checked before each poll.
+ */
 static gboolean prepare(GSource *source, int *timeout)
 {
     *timeout = -1;

@@ -7,7 +7,7 @@
 
 #define DELIMITER "<IDS|MSG>"
 
-/* Each message that answers a request repeats its header. */
+/* Headers are limited because every response to a request carries a copy of its header. */
 enum { HEADER_LIMIT = 64 << 10 };
 
 enum { HEADER, PARENT_HEADER, METADATA, CONTENT };

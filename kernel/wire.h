@@ -1,4 +1,6 @@
-/* Between frames and messages. No sockets and no state. Frames are a GPtrArray of GBytes. */
+/*
+ * Converts between ZeroMQ frames (a GPtrArray of GBytes) and Jupyter messages. No sockets or state.
+ */
 #pragma once
 
 #include "kernel/json.h"
@@ -9,7 +11,7 @@
 enum { MESSAGE_LIMIT_MIB = 16 };
 
 typedef struct {
-    GPtrArray *route; /* the frames that lead a reply to the sender */
+    GPtrArray *route; /* ZeroMQ's routing frames, for addressing the reply */
     GBytes *signature;
     json_t *header, *metadata, *content;
     const char *type;
@@ -24,7 +26,7 @@ Message *message_ref(Message *message);
 void message_unref(Message *message);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_unref)
 
-/* FALSE, with a refusal for its sender, when the message is oversized. */
+/* FALSE when the message is oversized. The error is worded for the sender. */
 gboolean message_check_size(const Message *message, GError **error);
 
 /* Adds a signed message to `frames`, which holds its route or topic. `parent` may be NULL. */

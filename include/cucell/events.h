@@ -13,7 +13,7 @@ typedef struct {
     int image_width;        /* in CSS pixels; 0 for the image's own size */
     const char *id;         /* lets a later display of this cell replace this one */
     gboolean is_update;
-    gboolean is_status; /* a passing line, which an update with empty text takes away */
+    gboolean is_status; /* a temporary progress line; an update with empty text removes it */
 } Display;
 
 typedef enum {
@@ -31,7 +31,10 @@ typedef struct {
     const Display *display;
 } Event;
 
-/* Called on the thread that called engine_execute(). Blocking in it holds the program back. */
+/*
+ * A callback for events, run on the thread that called engine_execute(). While it blocks, the
+ * program's output is not read.
+ */
 typedef struct {
     void (*receive)(const Event *event, gpointer data);
     gpointer data;

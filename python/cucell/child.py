@@ -18,7 +18,7 @@ from .errors import failure
 Json = dict[str, Any]
 
 DELIMITER = b"<IDS|MSG>"
-# On the ipc transport a port is only the end of a file's name.
+# With the ipc transport, a port number is just a suffix of the socket's file name.
 PORTS = {"shell": 1, "control": 2, "stdin": 3, "iopub": 4, "hb": 5}
 START_SECONDS = 60
 STOP_SECONDS = 2
@@ -61,7 +61,7 @@ class Child:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._sent = 0
         self._context = zmq.Context()
-        # Connected sockets need no name, so the folder goes at once and no crash can leave it.
+        # The folder is removed once the sockets are connected, so a later crash cannot leak it.
         with private_folder() as descriptor:
             folder = f"/proc/self/fd/{descriptor}"
             self._process = self._spawn(folder, descriptor, env)
@@ -78,7 +78,7 @@ class Child:
         connection.update({f"{name}_port": port for name, port in PORTS.items()})
         file = Path(folder, "connection.json")
         file.write_text(json.dumps(connection))
-        # In a session of its own it outlives a SIGKILL of our group, long enough to clear up.
+        # A new session lets the kernel survive a SIGKILL of our process group and clean up.
         return subprocess.Popen(
             [find_binary(), "kernel", "-f", file],
             env={**env, "JPY_PARENT_PID": str(os.getpid())},
@@ -105,7 +105,7 @@ class Child:
         socket.routing_id = b"extension"
         socket.immediate = kind == zmq.DEALER  # writable only once connected
         socket.reconnect_ivl = -1
-        socket.rcvhwm = 8  # a slow notebook holds the program back, and fills no memory
+        socket.rcvhwm = 8  # a slow notebook throttles the program instead of filling memory
         socket.connect(f"ipc://{path}")
         return socket
 

@@ -17,7 +17,7 @@ class CellError(_Reported, Exception):
 
 
 def failure(name: str, summary: str, report: Sequence[str] = ()) -> BaseException:
-    """An exception that a notebook shows under `name`, which it takes from the class."""
+    """An exception of a new class called `name`, since notebooks show the class's name."""
     # An interrupt must get past `except Exception`, as Python's own does.
     bases = (_Reported, KeyboardInterrupt) if name == "KeyboardInterrupt" else (CellError,)
     kind: type[_Reported] = type(name, bases, {})

@@ -39,7 +39,7 @@ class Exchange:
 
     @contextmanager
     def _forwarding_interrupts(self) -> Iterator[None]:
-        """A KeyboardInterrupt could strike in the middle of a message, so none is raised."""
+        """Forwards SIGINT to the child. A KeyboardInterrupt could leave a message half read."""
         if threading.current_thread() is not threading.main_thread():
             yield
             return
@@ -57,7 +57,7 @@ class Exchange:
             raise KeyboardInterrupt
 
     def _check_interrupt(self) -> None:
-        """Repeats an interrupt, which may have come before the cell began, and then gives up."""
+        """Resends an interrupt, in case it came before the cell began. Raises on a timeout."""
         if self._interrupted_at is None:
             return
         if time.monotonic() - self._interrupted_at > INTERRUPT_SECONDS:

@@ -16,7 +16,7 @@ CELL_START = re.compile(
         %% (?P<name> \w+ ) (?= \s ) (?P<line> .* ) \n""",
     re.VERBOSE,
 )
-# A second line keeps IPython's prefilter away.
+# The placeholder for a CUDA cell. It has two lines because IPython prefilters one-line cells.
 STAND_IN = ["# cucell\n", "raise RuntimeError('An input transformer has lost the CUDA cell.')\n"]
 
 
@@ -113,14 +113,14 @@ class NVCCPlugin(Magics):
 
 
 class CellTransformer:
-    """Takes our cells from IPython as they were typed.
+    """Captures CUDA cells exactly as typed, before IPython's own transformers run.
 
     IPython would refuse a comment before the magic and an empty body. It would also drop blank
     lines, which moves line numbers, and strip what looks like a prompt or an indent. Its other
     transformers are slow on a long cell, so they see only a stand-in.
     """
 
-    has_side_effects = True  # keeps it out of the terminal's test for a finished cell
+    has_side_effects = True  # so IPython skips it when checking if a cell is complete
 
     def __init__(self, plugin: NVCCPlugin) -> None:
         self.plugin = plugin
@@ -141,7 +141,7 @@ class CellTransformer:
         return [self._call] if lines == STAND_IN else lines
 
     def name_cell(self, typed: str, python: str, number: int) -> Any:
-        """ipykernel names a cell by hashing it in Python, so ours are shortened first."""
+        """ipykernel names a cell with a slow pure-Python hash, so give it a short text."""
         text = str(hash(typed)) if python == self._call else typed
         return self.name_any_cell(text, python, number)
 

@@ -1,4 +1,4 @@
-"""This process's one child kernel. It is kept here, where %reload_ext does not reach."""
+"""This process's one child kernel. It lives in this module so that it survives %reload_ext."""
 
 import atexit
 import os
@@ -24,7 +24,7 @@ class Notebook:
         return {**os.environ, **workdir, "CUCELL_PYTHON": sys.executable}
 
     def start(self) -> Child:
-        """The child. If there is none alive, a new one that has been given the defaults again."""
+        """Returns the child. If none is alive, starts one and replays %cuda_defaults."""
         with self._lock:
             child = self._child
             if child is None or not child.is_alive():

@@ -42,7 +42,10 @@ static void use_toolkit(Assistant *assistant, const char *toolkit_include)
     assistant->toolkit = index_toolkit(toolkit_include);
 }
 
-/* Headers are ten times the size of their index, and an idle kernel should not keep their room. */
+/*
+ * Unlocks, and returns freed memory to the system: the headers just read are ten times the size of
+ * their index.
+ */
 static void finish_reading(Assistant *assistant)
 {
     g_mutex_unlock(&assistant->lock);
@@ -64,7 +67,7 @@ static gsize line_start(const char *code, gsize cursor)
     return MIN(start + strspn(code + start, " \t"), cursor);
 }
 
-/* In the midst of C++, % and ! are operators. */
+/* % and ! are also C++ operators, so a line is a magic only if no code comes before it. */
 static gboolean is_magic_line(const char *code, gsize start)
 {
     if (code[start] != '%' && code[start] != '!')
@@ -86,7 +89,7 @@ static char *without_magics(const char *code)
     return text;
 }
 
-/* The names that one request can see. It holds the assistant's lock. */
+/* The names visible to one request. An open View holds the assistant's lock. */
 typedef struct {
     Assistant *assistant;
     char *code;
@@ -114,7 +117,7 @@ static void view_close(View *view)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_close)
 
-/* A letter typed at the cursor would be part of a comment or a literal. */
+/* Whether the cursor is inside a comment or a literal. */
 static gboolean is_in_prose(const char *code, gsize cursor)
 {
     g_autofree char *before = g_strdup_printf("%.*sxx", (int)cursor, code);

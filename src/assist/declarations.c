@@ -14,7 +14,7 @@ typedef struct {
     DeclarationFound found;
     gpointer data;
     const char *end;
-    Word owner; /* the struct that this is the body of */
+    Word owner; /* the struct whose body is being scanned */
     gboolean is_enum;
     int depth;
 } Scope;
@@ -24,7 +24,7 @@ typedef struct {
     Word name; /* the last word so far */
     int words;
     gboolean is_struct, is_enum, is_wrapper;
-    gboolean is_named; /* what follows is a size, a value or a base class */
+    gboolean is_named; /* the name is final; a size, value or base class follows */
 } Statement;
 
 static void scan_scope(const Scope *scope, const char *at);
@@ -93,7 +93,9 @@ static gboolean is_attribute(Word word)
              g_ascii_isupper(word.start[2])));
 }
 
-/* The statement ends with its line, since CUDA hides some semicolons in macros. */
+/*
+ * The declaration is taken to end at the end of its line, since CUDA's macros hide some semicolons.
+ */
 static const char *scan_function(const Scope *scope, const Statement *statement, const char *at)
 {
     const char *end = skip_brackets(scope, at, ')');

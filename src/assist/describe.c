@@ -42,7 +42,7 @@ static const char *line_start(const char *text, const char *at)
 
 static char *comment_beside(const char *text, gsize start, gsize end)
 {
-    /* A macro's or last enumerator's extent takes in the comment, so the search is from `start`. */
+    /* Search from `start`: the range of a macro or a last enumerator includes its comment. */
     if (memchr(text + start, '{', end - start) != NULL)
         return NULL;
     gsize length = MIN(strnlen(text + start, MAX_COMMENT), end - start + 1024);
@@ -66,7 +66,7 @@ static char *comment_above(const char *text, gsize start)
             const char *opener = first == end && g_str_has_suffix(content, "*/")
                                      ? g_strrstr_len(text, first - text, "/*")
                                      : NULL;
-            /* One that follows code on its line is about that code. */
+            /* A comment that follows code on its line describes that code, so skip it. */
             if (opener != NULL &&
                 line_start(text, opener) + strspn(line_start(text, opener), " \t") == opener)
                 first = opener;

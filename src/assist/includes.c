@@ -34,7 +34,7 @@ static const char *const toolkit_headers[] = {
     "texture_indirect_functions.h",
 };
 
-/* The host compiler's folders are not known without running it. */
+/* A fixed list, since finding the host compiler's include folders would mean running it. */
 static const char *const standard_headers[] = {
     "algorithm",  "array",   "cassert",  "cfloat",   "chrono",   "climits",
     "cmath",      "cstdint", "cstdio",   "cstdlib",  "cstring",  "fstream",
@@ -126,7 +126,9 @@ static void queue_includes(GPtrArray *queue, const char *text, const char *besid
     }
 }
 
-/* Breadth first, so that the budget goes to what the cell names itself. */
+/*
+ * Breadth first, so that the size budget goes first to the headers that the cell includes directly.
+ */
 void index_includes(Index *index, const Index *toolkit, const AssistContext *context,
                     const char *text)
 {

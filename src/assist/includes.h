@@ -1,4 +1,4 @@
-/* Where headers and other files are. */
+/* Finds headers and other files, to complete paths and to index what a cell includes. */
 #pragma once
 
 #include "assist/context.h"
@@ -6,8 +6,10 @@
 
 enum { MAX_MATCHES = 1000 };
 
-/* Appends the entries of `folder`/`typed` whose last part starts as typed. Each is only that last
- * part, and a folder ends with a slash. With a `suffixes` pattern, other files are left out. */
+/*
+ * Completes the path `typed`, relative to `folder`. Each match is only the last component, with a
+ * slash after a folder. If the regex `suffixes` is given, files must match it.
+ */
 void complete_path(const char *folder, const char *typed, const char *suffixes, GPtrArray *matches);
 /* The same for what follows `#include <` or `#include "`. */
 void complete_include(const AssistContext *context, const char *typed, gboolean is_quoted,
@@ -15,6 +17,6 @@ void complete_include(const AssistContext *context, const char *typed, gboolean 
 
 /* The runtime API, intrinsics and maths that every cell gets. `folder` may be NULL. */
 Index *index_toolkit(const char *folder);
-/* Adds the headers that `text` includes and `toolkit` lacks, as far as a quick reply allows. */
+/* Indexes the headers that `text` includes and `toolkit` lacks, up to a size limit. */
 void index_includes(Index *index, const Index *toolkit, const AssistContext *context,
                     const char *text);

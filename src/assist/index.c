@@ -11,7 +11,7 @@
 enum { MAX_SIGNATURES = 12, MAX_DESCRIBED = 40 };
 
 typedef struct {
-    char *path, *text; /* one of the two */
+    char *path, *text; /* exactly one is set */
     gsize size;
 } Source;
 
@@ -103,7 +103,7 @@ static char *source_text(const Source *source)
 static void describe_entry(const Entry *entry, const char *text, Help *help)
 {
     g_autofree char *signature = describe_signature(text, entry->start, entry->end);
-    /* Renames for per-thread streams, and declarations for Windows. */
+    /* Skip the macros that rename a function for per-thread streams, and Windows declarations. */
     if (text_matches(signature, "\\A#define \\w+ __CUDA\\w*_API_PT|__cdecl"))
         return;
     if (help->signatures->len < MAX_SIGNATURES &&

@@ -1,5 +1,7 @@
-/* The names that some sources declare. Only names and offsets are kept, so an index is small, and
- * a file is read again when one of its names is described. */
+/*
+ * An index of the names declared in a set of files. It stores only names and offsets, to stay
+ * small, and reads a file again to describe one of its names.
+ */
 #pragma once
 
 #include <glib.h>

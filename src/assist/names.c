@@ -83,7 +83,10 @@ static char *owner_at(const char *code, gsize start)
     return type_of(code, start, variable);
 }
 
-/* The headers declare many of the vector types through macros. */
+/*
+ * The number of components of a type such as float4, or 0. The index lacks many of these types,
+ * because the headers declare them through macros.
+ */
 static int vector_size(const char *type)
 {
     return text_matches(type, "\\A(?:dim|u?(?:char|short|int|long|longlong)|float|double)[1-4]\\z")
@@ -105,7 +108,10 @@ static void complete_members(const Names *names, const char *type, const char *t
     }
 }
 
-/* The cell's words, apart from the one being typed. They cover local variables. */
+/*
+ * Offers the cell's own identifiers, except the one being typed. This covers local variables, which
+ * are not indexed.
+ */
 static void complete_words(const char *code, gsize own_start, const char *typed,
                            gboolean are_members, GPtrArray *matches)
 {
@@ -139,7 +145,7 @@ gsize names_complete(const Names *names, gsize cursor, GPtrArray *matches)
     return cursor - start;
 }
 
-/* cuBLAS and the driver API define most of their names as a versioned one. */
+/* cuBLAS and the driver API #define most names as NAME_v2 or the like, so describe that too. */
 static void follow_alias(const Names *names, Help *help)
 {
     g_auto(GStrv) alias = help->signatures->len == 1 ? text_match(help->signatures->pdata[0],
@@ -176,7 +182,7 @@ static char *describe_at(const Names *names, gsize offset)
     g_autofree char *member = g_strconcat(owner, ".", name, NULL);
     if (vector_size(owner) == 0)
         return describe(names, member);
-    /* The x of threadIdx.x says less than threadIdx does. */
+    /* For a vector's component, such as threadIdx.x, help on the variable is more useful. */
     g_autofree char *variable = name_before(names->code, start - 1);
     return describe(names, variable);
 }

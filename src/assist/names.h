@@ -10,5 +10,5 @@ typedef struct {
 
 /* Returns how many bytes before the cursor the matches replace. */
 gsize names_complete(const Names *names, gsize cursor, GPtrArray *matches);
-/* On the name at the cursor, or else on the innermost call around it that has help. */
+/* Help on the name at the cursor, or else on the innermost enclosing call that has any. */
 char *names_inspect(const Names *names, gsize cursor);

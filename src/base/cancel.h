@@ -1,4 +1,4 @@
-/* A request to stop, which any thread can make and every wait watches. */
+/* A cancellation token. Any thread can trigger it, and blocking waits poll its descriptor. */
 #pragma once
 
 #include <glib.h>

@@ -5,5 +5,5 @@
 
 void emit_bytes(EventSink sink, EventType stream, const char *bytes, gsize size);
 void emit_display(EventSink sink, const Display *display);
-/* One of cucell's own remarks, which never goes to the program's streams. */
+/* Shows a message from cucell itself, as a display, so it never mixes with the program's output. */
 void emit_note(EventSink sink, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -18,7 +18,7 @@ typedef enum {
     ERROR_INTERRUPT,
 } ErrorKind;
 
-/* These set `error` and return FALSE. The second appends what errno says. */
+/* Both set `error` and return FALSE. fail_errno() appends errno's message. */
 gboolean fail(GError **error, ErrorKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 gboolean fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -1,3 +1,4 @@
+/* Helpers for descriptors, files and temporary folders. */
 #pragma once
 
 #include <glib.h>
@@ -29,7 +30,7 @@ typedef struct {
 
 Folder *folder_new(const char *parent, GError **error);
 void folder_free(Folder *folder);
-/* Frees the handle of a folder that will be removed with its parent. */
+/* Frees the handle but leaves the folder on disk, to be removed with its parent. */
 void folder_leave(Folder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Folder, folder_free)
 

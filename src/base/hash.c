@@ -24,7 +24,7 @@ void hash_add_words(Hash *hash, char *const *words)
     hash_add_text(hash, NULL);
 }
 
-/* Read, not mapped: a file that someone truncates meanwhile must not crash the kernel. */
+/* Uses read rather than mmap, which would raise SIGBUS if the file were truncated meanwhile. */
 gboolean hash_add_file(Hash *hash, const char *path)
 {
     FILE *file = fopen(path, "rbe");

@@ -11,7 +11,7 @@ typedef struct {
     char digits[33];
 } HashText;
 
-/* Each call folds one more field into `hash`. Field boundaries count. */
+/* Each call mixes one more field into `hash`. Adding "ab", "c" differs from adding "a", "bc". */
 void hash_add(Hash *hash, const void *data, gsize size);
 void hash_add_text(Hash *hash, const char *text);
 void hash_add_words(Hash *hash, char *const *words);

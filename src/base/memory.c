@@ -27,7 +27,7 @@ gint64 memory_resident(int pid)
     return MAX(resident, 0);
 }
 
-/* gVisor does not say what is shared, so there everything counts. */
+/* gVisor does not report Pss, so fall back to the resident size. */
 gint64 memory_of_process(int pid)
 {
     gint64 share = process_memory(pid, "smaps_rollup", "^Pss:\\s*(\\d+)");
@@ -41,7 +41,10 @@ gint64 memory_unshared(int pid)
     return dirty >= 0 && clean >= 0 ? dirty + clean : memory_resident(pid);
 }
 
-/* The page cache is charged to a cgroup too, but gives way, so only anonymous memory counts. */
+/*
+ * The memory left under the limits of a cgroup and its ancestors. Only anonymous memory counts as
+ * used, since the page cache can be reclaimed.
+ */
 static gint64 room_in_cgroups(const char *root, const char *group, const char *limit_file)
 {
     gint64 room = G_MAXINT64;

@@ -1,13 +1,16 @@
+/* Measures the memory that processes use and that is still available, in bytes. */
 #pragma once
 
 #include <glib.h>
 
-/* A process's share of the memory that it maps, in bytes. 0 when it is gone. */
+/*
+ * The proportional set size: shared pages are split among their users. 0 when the process is gone.
+ */
 gint64 memory_of_process(int pid);
-/* All that it maps, shared or not. */
+/* The resident set size, with shared pages counted in full. */
 gint64 memory_resident(int pid);
 /* What would be freed if the process ended. */
 gint64 memory_unshared(int pid);
 
-/* What could still be used, within the machine and within this process's cgroups. */
+/* The memory still available, given the machine and the limits of this process's cgroups. */
 gint64 memory_available(void);

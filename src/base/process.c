@@ -14,7 +14,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-/* Above every descriptor that a spec maps to. */
+/* Higher than any descriptor number that a ProcessSpec gives the child. */
 enum { STAGING_FD = 110 };
 
 struct Process {
@@ -37,7 +37,10 @@ static gpointer await_exit(gpointer data)
     return NULL;
 }
 
-/* Descriptors go through a staging range, since one of ours may have a number that is a target. */
+/*
+ * Each descriptor is first duplicated above STAGING_FD, so that one dup2() cannot overwrite the
+ * source of another.
+ */
 static void map_descriptors(posix_spawn_file_actions_t *actions, const ProcessSpec *spec,
                             int *staged)
 {

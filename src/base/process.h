@@ -1,4 +1,4 @@
-/* Child processes. Each leads a process group of its own, which ends with it. */
+/* Child processes. Each leads its own process group, and process_free() kills the whole group. */
 #pragma once
 
 #include <glib.h>
@@ -30,13 +30,13 @@ Process *process_spawn(const ProcessSpec *spec, GError **error);
 /* Kills the group and waits for the leader. */
 void process_free(Process *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
-/* Leaves it to outlast this process. Only for the main thread. */
+/* Gives up the handle without killing or waiting for the child. Only for the main thread. */
 void process_abandon(Process *process);
 
 int process_id(const Process *process);
 /* Readable once the leader has ended. */
 int process_exit_fd(const Process *process);
-/* Asks the system, so it can be true a moment before process_exit_fd() is readable. */
+/* Calls waitid() directly, so it can be true a moment before process_exit_fd() is readable. */
 gboolean process_has_ended(const Process *process);
 /* Valid once process_exit_fd() is readable. */
 ExitStatus process_status(const Process *process);

@@ -1,3 +1,4 @@
+/* Rewrites text with a list of regular expressions. */
 #pragma once
 
 #include <glib.h>

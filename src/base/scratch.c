@@ -20,7 +20,10 @@ gboolean folder_guards_entries(const char *path)
     return !others_write || (status.st_mode & S_ISVTX) != 0;
 }
 
-/* The marker gets its name only when locked, so no janitor takes a new folder for a dead one. */
+/*
+ * The marker file is locked before it gets its name. Otherwise another kernel's janitor could find
+ * it unlocked and delete the new folder as abandoned.
+ */
 static int lock_folder(const char *path)
 {
     g_autofree char *unlocked = g_build_filename(path, "lock", NULL);

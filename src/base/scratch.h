@@ -7,7 +7,7 @@
 typedef struct {
     char *path;
     int lock;     /* tells later janitors that the folder is in use */
-    int lifeline; /* the janitor acts when this closes */
+    int lifeline; /* a pipe to the janitor, which cleans up when it closes */
     Process *janitor;
 } Scratch;
 
@@ -15,8 +15,9 @@ typedef struct {
 gboolean folder_guards_entries(const char *path);
 
 Scratch *scratch_new(const char *parent, GError **error);
-/* Makes the folder again if a cleaner of temporary files has removed it, and replaces a janitor
- * that was killed. */
+/*
+ * Recreates the folder if a /tmp cleaner has removed it, and restarts the janitor if it was killed.
+ */
 gboolean scratch_restore(Scratch *scratch, GError **error);
 /* Returns when the janitor is done. */
 void scratch_free(Scratch *scratch);

@@ -8,8 +8,10 @@
 void parallel_each(void (*work)(gpointer item), gpointer items, gsize count, gsize size,
                    guint limit);
 
-/* The right to produce the thing named by a key. A second thread that wants it waits, and then
- * finds it made. NULL when cancelled while waiting. */
+/*
+ * A lock on a cache key within this process, so that two threads never build the same thing at
+ * once. claim_take() blocks while the key is held, and returns NULL if cancelled meanwhile.
+ */
 typedef struct Claim Claim;
 Claim *claim_take(Hash key, const Cancel *cancel);
 void claim_release(Claim *claim);

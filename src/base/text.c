@@ -25,7 +25,7 @@ void words_add_all(GPtrArray *words, char *const *more)
         words_add(words, *more);
 }
 
-/* Stepping back over the terminator leaves it in the array's spare room. */
+/* Adds a NULL terminator but leaves it out of the length, so the next word overwrites it. */
 char **words_argv(GPtrArray *words)
 {
     g_ptr_array_add(words, NULL);

@@ -1,4 +1,4 @@
-/* Words, environments and patterns. */
+/* String helpers: word lists (argv), environments, formatting and regular expressions. */
 #pragma once
 
 #include <glib.h>
@@ -16,9 +16,9 @@ GStrv words_finish(GPtrArray *words);
 gboolean words_contain(char *const *words, const char *word);
 /* The word after `option`, or NULL. */
 const char *words_after(char *const *words, const char *option);
-/* As a shell splits them. Blank text gives no words. */
+/* Splits `text` into words as a shell does. Blank text gives no words. */
 GStrv words_split(const char *text, GError **error);
-/* As one would type them in a shell. */
+/* Joins the words, quoted where a shell would need it. */
 char *words_quote(char *const *words);
 /* The candidate that `word` is most likely a typo of, or NULL. */
 const char *words_nearest(char *const *candidates, const char *word);

@@ -61,8 +61,10 @@ static gboolean is_comment_or_directive(const char *line)
     return *line == '#' || is_comment(line);
 }
 
-/* Colab's #@title and the like. Above code, whatever could be a directive, even a misspelt one, is
- * for the compiler to judge. */
+/*
+ * Whether a line above the code can safely be dropped, like Colab's #@title. Anything that could be
+ * a directive, even a misspelt one, is left for the compiler.
+ */
 static gboolean is_surely_comment(const char *line)
 {
     return is_comment(line) && !g_str_has_suffix(line, "\\") &&
@@ -109,7 +111,10 @@ static gboolean add_bare_code(GPtrArray *commands, Lines lines, GError **error)
     return add_command(commands, "%%cu", first != NULL ? &lines : &past_comments, error) != NULL;
 }
 
-/* Stops at the end, or after %%time, where a cell starts afresh. */
+/*
+ * Parses magics and shell lines up to the end or to %%time, after which the rest is parsed as a new
+ * cell.
+ */
 static gboolean add_commands(GPtrArray *commands, Lines *lines, GError **error)
 {
     for (;;) {

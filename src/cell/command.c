@@ -43,7 +43,10 @@ static gboolean holds_code(const char *line)
            text_matches(line, "\\A(int|void|__global__) .*\\(");
 }
 
-/* Text that was pasted from a word processor has only curly quotes. */
+/*
+ * Replaces the curly quotes of text pasted from a word processor, unless the line also has straight
+ * ones.
+ */
 static char *with_straight_quotes(const char *line)
 {
     return strchr(line, '"') == NULL ? text_substitute(line, "“|”", "\"") : g_strdup(line);

@@ -12,7 +12,7 @@ typedef struct {
     GStrv operands;
     char *body;
     int body_line;      /* the editor's number for the body's first line */
-    gboolean is_unread; /* the line holds a $, so its flags wait for command_expand() */
+    gboolean is_unread; /* flags are not parsed yet: the line has a $ for command_expand() */
 } Command;
 
 /* `line` starts with % or !. */
@@ -20,6 +20,8 @@ Command *command_parse(const char *line, GError **error);
 void command_free(Command *command);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Command, command_free)
 
-/* Puts the values in `env` for the line's $NAME and ${NAME}, and reads its flags. A value is never
- * split or read as quotes. With no `env`, a $ is plain text. */
+/*
+ * Expands $NAME and ${NAME} from `env`, then parses the line's flags. A variable's value is never
+ * split into words or unquoted. With a NULL `env`, $ is plain text.
+ */
 gboolean command_expand(Command *command, char *const *env, GError **error);

@@ -7,11 +7,11 @@
 #include "cell/lexer.h"
 #include "cell/settings.h"
 
-/* Their values are lists of words. */
+/* The flags whose values are lists of words. */
 #define LISTS                                                                                      \
     (FLAG_BIT(FLAG_COMPILER_ARGS) | FLAG_BIT(FLAG_PROFILER_ARGS) | FLAG_BIT(FLAG_ARGS) |           \
      FLAG_BIT(FLAG_LAUNCHER))
-/* A program runs in one of these ways at most. */
+/* The run modes. They are mutually exclusive. */
 #define MODES                                                                                      \
     (FLAG_BIT(FLAG_TIMEIT) | FLAG_BIT(FLAG_PROFILE) | FLAG_BIT(FLAG_SANITIZE) |                    \
      FLAG_BIT(FLAG_TIMELINE))
@@ -71,7 +71,10 @@ static char *switch_value(const char *name, const char *text, GError **error)
     return g_strdup(on ? "true" : "false");
 }
 
-/* An optional choice is the first when it is left out, and is turned off by an empty value. */
+/*
+ * Where the value is optional, leaving it out selects the first choice, and an empty value turns
+ * the flag off.
+ */
 static char *choice_value(Flag flag, const char *name, const char *text, GError **error)
 {
     g_auto(GStrv) choices = g_strsplit(table[flag].choices, "|", -1);
@@ -105,7 +108,7 @@ static char *plain_value(Flag flag, const char *name, const char *text, GError *
     return NULL;
 }
 
-/* `name` is the flag or the variable that the user typed `text` for. */
+/* `name` is the flag or environment variable that `text` came from, for error messages. */
 static gboolean set_value(Flags *flags, Flag flag, const char *name, const char *text,
                           GError **error)
 {
@@ -141,8 +144,10 @@ static gboolean fail_unknown(const char *name, FlagSet allowed, GError **error)
     return fail(error, ERROR_USAGE, "Unknown flag %s. --help lists the flags.", name);
 }
 
-/* As in nvcc4jupyter, a name may be cut short. The table starts with its flags, so --time and the
- * like keep the meaning that they have there. */
+/*
+ * As in nvcc4jupyter, a flag may be abbreviated. nvcc4jupyter's flags come first in the table and
+ * win an ambiguous prefix, so --time still means --timeit.
+ */
 static Flag find_long(const char *name, FlagSet allowed)
 {
     Flag found = FLAG_COUNT;

@@ -32,7 +32,9 @@ typedef enum {
 
 typedef guint32 FlagSet;
 #define FLAG_BIT(flag) ((FlagSet)1 << (flag))
-/* The flags that say how to build and run. Only these have defaults and variables. */
+/*
+ * The flags that say how to build and run. Only these can be set by defaults or CUCELL_* variables.
+ */
 #define RUN_FLAGS (FLAG_BIT(FLAG_VERBOSE + 1) - 1)
 
 typedef struct {
@@ -57,7 +59,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flags, flags_clear)
  * flag whose value is a list of words adds to the list. */
 gboolean flags_parse(Flags *flags, char *const *words, FlagSet allowed, GPtrArray *operands,
                      GError **error);
-/* These two fill only what `flags` lacks. A way to run, such as --timeit, displaces the others. */
+/*
+ * Both fill in only the flags that are unset. If `flags` has a run mode, such as --timeit, no other
+ * run mode is inherited.
+ */
 void flags_inherit(Flags *flags, const Flags *defaults);
 gboolean flags_inherit_variables(Flags *flags, char *const *env, GError **error);
 

@@ -30,7 +30,10 @@ void groups_free(Groups *groups)
     g_free(groups);
 }
 
-/* Names may hold folders, as in nvcc4jupyter, but neither they nor links may lead out. */
+/*
+ * Joins `name` to `root`. As in nvcc4jupyter it may include folders, but it must stay inside `root`
+ * and pass through no symbolic link.
+ */
 static char *path_below(const char *root, const char *name, GError **error)
 {
     g_autofree char *path = g_canonicalize_filename(name, root);
@@ -57,7 +60,9 @@ static char *mark_path(const char *path)
     return g_strdup_printf("%.*s.%s.cucell", (int)(name - path), path, name);
 }
 
-/* What a mark says. Both fields are empty when it is missing or in an unknown format. */
+/*
+ * The contents of a mark file (see groups.h). Both fields are empty if it is missing or malformed.
+ */
 typedef struct {
     char kernel_id[37];
     char digest[65];
@@ -95,7 +100,9 @@ gboolean group_file_is_saved(const char *path)
     return *mark.digest != '\0' && has_digest(path, mark.digest);
 }
 
-/* An unchanged file keeps its time, so nothing that includes it is looked at again. */
+/*
+ * Skips the write if the text is unchanged, so the file's timestamp and cached builds stay valid.
+ */
 static gboolean update_file(const char *path, const char *text, GError **error)
 {
     g_autofree char *digest = digest_of(text, strlen(text));
@@ -134,7 +141,9 @@ static gboolean is_mark(const char *name)
     return text_matches(name, "\\A\\..+\\.cucell\\z");
 }
 
-/* A file that has been edited or replaced since it was saved is the user's, and loses its mark. */
+/*
+ * Deletes a saved file and its mark. A file edited or replaced since then is the user's, and stays.
+ */
 static gboolean delete_marked(Groups *groups, const char *folder, const char *mark_name,
                               GError **error)
 {

@@ -1,6 +1,8 @@
-/* Named groups of source files, each a folder below one root. Beside each file that cucell saves
- * is a hidden mark that names the kernel, since notebooks in one folder share the root.
- * docs/magics.md gives its format. */
+/*
+ * Named groups of source files, each a folder below one root. Notebooks in one folder share the
+ * root, so each saved file has a "mark": a hidden file beside it with the saving kernel's id and
+ * the text's digest. docs/magics.md gives the format.
+ */
 #pragma once
 
 #include <glib.h>
@@ -17,7 +19,7 @@ char *group_folder(const char *root, const char *group, GError **error);
 
 /* The path for a source or header called `name`. NULL for one that would lie outside `folder`. */
 char *group_file(const char *folder, const char *name, GError **error);
-/* Whether the file holds what some kernel saved there. */
+/* Whether the file is unchanged since a cucell kernel saved it. */
 gboolean group_file_is_saved(const char *path);
 
 gboolean groups_save(Groups *groups, const char *path, const char *text, GError **error);
@@ -27,7 +29,9 @@ gboolean groups_delete(Groups *groups, const char *folder, GError **error);
 /* Whether this kernel has saved a file in `folder`. */
 gboolean groups_has_saved_in(Groups *groups, const char *folder);
 
-/* Appends the paths of the files to compile. When `left_out` is given, it gets those that only
- * another kernel saved. Fails when another kernel has put other text in one of ours. */
+/*
+ * Appends the paths of the files to compile. Files that only another kernel saved go to `left_out`
+ * instead, if it is given. Fails when another kernel has overwritten a file that this one saved.
+ */
 gboolean groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out,
                      GError **error);

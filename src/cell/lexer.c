@@ -106,7 +106,10 @@ char *lexer_plain_spaces(const char *text)
     return g_string_free(plain, FALSE);
 }
 
-/* After "# " a directive's name may be a word of a sentence, so what follows it decides. */
+/*
+ * "# if ..." with a space may be an English comment, so there the rest of the line must look like a
+ * directive too.
+ */
 gboolean lexer_is_directive(const char *line)
 {
     return text_matches(line, "\\A#(include|define|undef|if|ifn?def|else|elif|endif|error)\\b") ||
@@ -147,7 +150,9 @@ char *lexer_head(const char *text, gsize *length)
             continue;
         g_auto(GStrv) directive = text_match(
             line, "\\A#\\s*(?:(include)|(if|ifn?def)|(endif)|else|elif|define|undef)\\b");
-        /* The head loses its line numbers and its file name. */
+        /*
+         * Stop at a use of __LINE__ or __FILE__: the head keeps neither line numbers nor file name.
+         */
         if (directive == NULL ||
             text_matches(line, "\\A#\\s*(include|if|elif)\\b.*__(LINE|FILE)__"))
             break;

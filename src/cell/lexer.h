@@ -13,8 +13,10 @@ char *lexer_plain_spaces(const char *text);
 /* Whether a trimmed line is a directive, and not a comment such as "# if this fails, restart". */
 gboolean lexer_is_directive(const char *line);
 
-/* The directives that open `text`, up to the last #include among them, without comments or blank
- * lines. `*length` is how much of `text` they stand for. */
+/*
+ * Returns the "head": the directives at the start of `text`, up to their last #include, without
+ * comments or blank lines. `*length` gets the number of bytes of `text` that the head replaces.
+ */
 char *lexer_head(const char *text, gsize *length);
 
 /* How many brackets, comments and raw strings are still open. Negative after a stray closer. */

@@ -11,7 +11,7 @@ typedef struct {
     const char *workdir;
     const char *shared_dir;
     gint64 cache_size;
-    gint64 helper_memory; /* -1 to follow the memory that is available */
+    gint64 helper_memory; /* -1 to derive it from the available memory */
     gint64 memory_limit;  /* 0 for none */
     gint64 output_limit;
     gint64 output_file_limit;
@@ -21,12 +21,12 @@ typedef struct {
     gboolean fast_build;
     gboolean build_ahead;
     gboolean warm_gpu;
-    gboolean stay_warm; /* -1 for only at a terminal */
+    gboolean stay_warm; /* -1 to stay warm only at a terminal */
 } Settings;
 
 /* On a bad value the error names the variable, and the setting keeps its default. */
 gboolean settings_read(char *const *env, Settings *settings, GError **error);
 
-/* `name` is what the user typed the value for. */
+/* `name` is the flag or variable that `text` came from, for error messages. */
 gboolean parse_seconds(const char *name, const char *text, double *seconds, GError **error);
 gboolean parse_switch(const char *name, const char *text, gboolean *value, GError **error);

@@ -17,7 +17,9 @@ Source *source_new(const char *name, const char *folder, const char *text, int f
     return source;
 }
 
-/* Stops past the limit, since a pipe or a device has no size to ask for. */
+/*
+ * Reads until the limit is passed, rather than using stat(), since a pipe or a device has no size.
+ */
 static gboolean read_bounded(const char *path, GString *bytes, GError **error)
 {
     g_auto(Fd) file = open(path, O_RDONLY | O_CLOEXEC);

@@ -3,7 +3,10 @@
 
 #include "base/hash.h"
 
-/* What compilers and __FILE__ call a cell. It holds no count, so that a rerun hits the cache. */
+/*
+ * A cell's file name, for compilers and __FILE__. It omits the execution count, so that a rerun
+ * hits the cache.
+ */
 #define CELL_FILE_NAME "cell.cu"
 
 typedef struct {
@@ -15,7 +18,7 @@ typedef struct {
 } Source;
 
 Source *source_new(const char *name, const char *folder, const char *text, int first_line);
-/* `name` is how the user would call the file at the absolute `path`. */
+/* Reads the file at the absolute `path`. `name` is what messages will call it. */
 Source *source_read(const char *path, const char *name, GError **error);
 void source_free(Source *source);
 GPtrArray *sources_new(void);
@@ -27,10 +30,14 @@ char *source_file_read(const char *path, GError **error);
 const char *source_language(const char *name);
 gboolean source_is_header(const char *name);
 
-/* The text from `offset` on, below a #line directive that gives it its own name and numbers. */
+/*
+ * The text from `offset` on, after a #line directive that restores its file name and line numbers.
+ */
 char *source_text_from(const Source *source, gsize offset);
 
-/* A hash of the includes, device declarations, launches and libraries in use. Most edits keep it.
+/*
+ * A hash of the includes, device declarations, launches and libraries in use. Most edits leave it
+ * unchanged.
  */
 Hash source_outline(const Source *source);
 /* Adds all of the source that a compiler sees. */

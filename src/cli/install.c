@@ -32,7 +32,10 @@ static void options_clear(Options *options)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
-/* Jupyter's own rule, less the names that begin with a dot, so none can leave its folder. */
+/*
+ * Jupyter's rule for kernel names, except that a leading dot is refused, so ".." cannot escape the
+ * kernels folder.
+ */
 static gboolean check_name(const char *name, GError **error)
 {
     return name == NULL || text_matches(name, "\\A[A-Za-z0-9][A-Za-z0-9._-]*\\z") ||
@@ -53,7 +56,10 @@ static gboolean check_options(const Options *options, char *const *rest, GError 
     return check_name(options->name, error);
 }
 
-/* Values are taken as file names, which GLib leaves as they are in any locale. */
+/*
+ * String options are declared as file names, because GLib would otherwise convert them from the
+ * locale's encoding.
+ */
 static gboolean parse_options(Options *options, char **argv, const char *summary,
                               const GOptionEntry *more, GError **error)
 {

@@ -100,7 +100,7 @@ int main(int argc, char **argv)
 {
     terminal_reserve_streams();
     descriptors_make_room();
-    /* malloc_trim() cannot give back the end of a thread's own heap. */
+    /* Use one malloc arena: malloc_trim() cannot shrink the top of a per-thread arena. */
     mallopt(M_ARENA_MAX, 1);
     if (argc < 2 || is_help(argv[1]))
         return describe(commands, G_N_ELEMENTS(commands));

@@ -8,7 +8,7 @@
 
 #define ENVELOPE "(uv)"
 
-/* Ctrl+Z cuts a call short, even one that waits for all. */
+/* Loops because Ctrl+Z makes recv() return early, even with MSG_WAITALL. */
 static gboolean receive_all(int socket, void *data, gsize size)
 {
     for (gssize count = 0; size > 0; data = (char *)data + count, size -= (gsize)count)

@@ -16,6 +16,8 @@ Message message_receive(int socket);
 void message_clear(Message *message);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Message, message_clear)
 
-/* Whether the other end is this user's, in this terminal session. Anyone can use a socket's name.
+/*
+ * Whether the peer is the same user in the same terminal session. Anyone can bind or connect to the
+ * socket's name, so this must be checked.
  */
 gboolean peer_is_trusted(int socket);

@@ -5,5 +5,8 @@
 /* Not in the help, since only `cucell run` starts it. Its stdin is a listening socket. */
 #define SERVER_COMMAND "--serve-terminal"
 
-/* It tells commands its `circumstances`, for them to compare with their own. */
+/*
+ * `circumstances` is a hash of what programs inherit from the server, such as limits and groups.
+ * The server sends it to each client, which compares it with its own.
+ */
 int server_main(const char *circumstances);

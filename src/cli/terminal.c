@@ -12,7 +12,7 @@
 
 enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
-/* Writing to the stand-in fails, as it would have on the closed descriptor. */
+/* /dev/null is opened read-only, so writes still fail as they would on the closed descriptor. */
 void terminal_reserve_streams(void)
 {
     int fd = -1;
@@ -45,7 +45,9 @@ Terminal terminal_new(LineSink lines, Cancel *cancel)
                       words_new(), 0};
 }
 
-/* Text cannot be taken back, so of a display's updates only the last is printed, at the end. */
+/*
+ * A terminal cannot replace printed text, so only a display's last update is printed, at the end.
+ */
 static void show(Terminal *terminal, const Display *display)
 {
     if (display->is_status) {
@@ -60,7 +62,10 @@ static void show(Terminal *terminal, const Display *display)
     }
 }
 
-/* The program is in a process group of its own, which may not read the terminal itself. */
+/*
+ * Reads a line for the program, which is in a background process group and so cannot read the
+ * terminal itself.
+ */
 static void pass_line(const Terminal *terminal)
 {
     char line[4096] = "";

@@ -3,7 +3,7 @@
 
 #include "cucell/engine.h"
 
-/* Takes what was typed, as engine_send_input() does. */
+/* A callback for each line of input, with the same contract as engine_send_input(). */
 typedef struct {
     void (*send)(gpointer data, const char *line);
     gpointer data;
@@ -24,7 +24,7 @@ void terminal_finish(Terminal *terminal);
 
 /* Fills closed standard descriptors, so that no file that is opened later becomes one of them. */
 void terminal_reserve_streams(void);
-/* With its colours only when `fd` is a terminal. */
+/* Prints `text` and a newline. Colour codes are kept only when `fd` is a terminal. */
 void terminal_print(int fd, const char *text);
-/* Returns the exit status for the error. */
+/* Prints the error and returns the exit status for it. */
 int terminal_fail(const GError *error);

@@ -17,7 +17,7 @@ static int exponent_of(double value)
     return (int)floor(log10(value) + 1e-9);
 }
 
-/* Labels have the digits that tell apart values `step` from each other. */
+/* The label gets just enough digits to tell apart values that are `step` apart. */
 static void add_tick(Axis *axis, double value, double step, gboolean is_plain)
 {
     if (axis->tick_count == AXIS_MAX_TICKS)

@@ -26,5 +26,5 @@ Axis axis_logarithmic(double low, double high, int base, int room);
 
 /* 0 at the low end, and 1 at the high end. */
 double axis_fraction(const Axis *axis, double value);
-/* Of the widest label. */
+/* The width of the widest tick label. */
 double axis_label_width(const Axis *axis, double text_size);

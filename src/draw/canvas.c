@@ -14,7 +14,7 @@ const guint32 canvas_palette[PALETTE_SIZE] = {0x2b72c4, 0xe2711d, 0x2a9461, 0x86
 struct Canvas {
     int width, height; /* in real pixels */
     guint8 *pixels;    /* RGB */
-    /* How much of each pixel the unpainted shape covers, and the shape's bounds. */
+    /* A coverage mask of the lines drawn since the last canvas_paint(), and its bounding box. */
     guint8 *shape;
     int left, top, right, bottom;
     GPtrArray *footnotes;

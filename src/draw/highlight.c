@@ -63,7 +63,7 @@ static void highlight(GString *text, GString *html, const char *line, const char
         int end = 0;
         g_match_info_fetch_pos(match, 0, &start, &end);
         append_piece(text, html, line + done, start - done, NULL);
-        /* The count goes up to the last group that took part. */
+        /* The match count is one more than the last group that matched, which selects the style. */
         append_piece(text, html, line + start, end - start,
                      &styles[g_match_info_get_match_count(match) - 2]);
         done = end;

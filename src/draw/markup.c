@@ -6,7 +6,7 @@ void markup_text(GString *html, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autofree char *escaped = g_markup_escape_text(valid, -1);
-    /* MathJax typesets what lies between two dollar signs, unless an element parts them. */
+    /* MathJax typesets text between two dollar signs, unless they are in separate elements. */
     g_autofree char *inert = text_replace(escaped, "$", "<span>$</span>");
     g_string_append(html, inert);
 }

@@ -1,4 +1,4 @@
-/* What pictures.c asks of the code for each kind of display. */
+/* The interface between pictures.c and the code that draws each kind of display. */
 #pragma once
 
 #include "cucell/events.h"
@@ -19,5 +19,5 @@ gboolean picture_show_file(Picture *picture);
 gboolean picture_show_heatmap(Picture *picture);
 gboolean picture_show_plot(Picture *picture);
 
-/* The number of values sent, or 0 unless the header's extents make sense and are within these. */
+/* The number of values sent. 0 if the header's sizes are inconsistent or exceed these limits. */
 gsize picture_area(const Picture *picture, int max_rows, int max_columns);

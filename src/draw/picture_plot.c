@@ -114,7 +114,7 @@ static gboolean is_size(double value)
     return frexp(value, &exponent) == 0.5 && value >= 1 && value < 1e10;
 }
 
-/* Sizes that double are marked as they were measured: 256, 512, 1024. */
+/* Uses base 2 when both ends are powers of two, so that sizes are labelled 256, 512, 1024. */
 static Axis fit_log_axis(Range range, int room)
 {
     double margin = pow(range.high / range.low, 0.04);
@@ -132,7 +132,7 @@ static Axis fit_axis(const Plot *plot, Dimension d, int room)
     if (plot->is_log[d])
         return fit_log_axis(range, room);
     double margin = (range.high - range.low) * (d == X ? 0.02 : 0.05);
-    /* Heights compare fairly from zero, when it is near anyway. */
+    /* Start the y axis at zero when the data comes close to it, so that heights are comparable. */
     gboolean starts_at_zero = d == Y && range.low > 0 && range.low < range.high / 3;
     return axis_linear(starts_at_zero ? 0 : range.low - margin, range.high + margin, room);
 }
@@ -182,7 +182,7 @@ static void draw_axes(Canvas *canvas, const Plot *plot)
                 (TextStyle){13.5, INK, .anchor = 0.5, .max_width = box.height, .is_upward = TRUE});
 }
 
-/* Neighbouring points that share a column of pixels, which one upright stroke stands for. */
+/* Consecutive points in one column of pixels, which are drawn as a single vertical line. */
 typedef struct {
     double x, first, last;
     Range y;

@@ -162,7 +162,10 @@ typedef struct {
     int shown;
 } Destination;
 
-/* A picture's notes get ids of their own, so that an animation does not repeat them. */
+/*
+ * Replaces the earlier display of the same name. A picture's footnotes get their own ids, so that
+ * an animation updates them too instead of repeating them.
+ */
 static void show_in_place(const Event *event, gpointer data)
 {
     Destination *destination = data;

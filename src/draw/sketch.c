@@ -19,7 +19,7 @@ typedef struct {
     gsize first, end;
 } Stretch;
 
-/* Never empty, so that a small grid is enlarged. */
+/* The indices in the `part`th of `parts` slices. Never empty, so a small grid is scaled up. */
 static Stretch stretch(int part, int parts, gsize length)
 {
     gsize first = part * length / parts;

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-/* From 0 to 1, or NaN. */
+/* Returns the value at `index`, scaled from 0 to 1, or NaN. */
 typedef double (*SketchLevel)(gconstpointer source, gsize index);
 
 /* Appends lines of shaded characters, each after a newline. Denser ones are higher levels. */

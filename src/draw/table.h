@@ -20,7 +20,7 @@ void table_add_share(Table *table, double fraction);
 /* Puts a square of this colour, 0xRRGGBB, before the last cell's text in HTML. */
 void table_mark(Table *table, guint32 colour);
 
-/* Neither ends with a newline. */
+/* The table as text or as HTML, with no final newline. */
 char *table_text(const Table *table);
 char *table_html(const Table *table);
 /* Sends both as one display. */

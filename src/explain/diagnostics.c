@@ -196,7 +196,7 @@ static char *identity_of(const Diagnostic *diagnostic)
                            diagnostic->message, diagnostic->quoted);
 }
 
-/* The host and device passes read the same code, and so say the same things. */
+/* The host and device passes compile the same code, so they report the same diagnostics. */
 static void drop_repeats(GPtrArray *found)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -1,4 +1,7 @@
-/* What nvcc's tools, the host compiler and the linker say, as records. No I/O. */
+/*
+ * Parses the diagnostics of nvcc's tools, the host compiler and the linker, and formats them. No
+ * I/O.
+ */
 #pragma once
 
 #include "explain/places.h"
@@ -12,7 +15,9 @@ typedef struct {
     Severity severity;
     Place place;
     char *message;
-    /* NVIDIA's front ends quote the preprocessed line, and point into that. */
+    /*
+     * The text before the caret in the preprocessed line that NVIDIA's front ends quote, or NULL.
+     */
     char *quoted;
     GArray *origins; /* of Context: the instantiations and includes that led here */
     GArray *notes;   /* of Context */
@@ -31,6 +36,8 @@ CompileReport diagnostics_report(const GPtrArray *diagnostics, const Places *pla
 void compile_report_clear(CompileReport *report);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CompileReport, compile_report_clear)
 
-/* When code that did not compile is not C++ at all, says what it is. Returns the summary, or NULL.
+/*
+ * Looks for a common reason why code did not compile, such as Python in a CUDA cell or curly
+ * quotes. Appends advice to `report` and returns a summary, or returns NULL.
  */
 const char *diagnose_mistake(GString *report, const Places *places);

@@ -1,4 +1,4 @@
-/* Words the compilers' diagnostics for the user. */
+/* Formats the compilers' diagnostics for the user. */
 #include <string.h>
 
 #include "base/text.h"
@@ -14,7 +14,10 @@ static char *shortened(const char *message)
     return g_strconcat(start, " ...", NULL);
 }
 
-/* Preprocessing changes only the spaces of most lines. Where it changed more, there is no caret. */
+/*
+ * Maps the caret in a preprocessed line to a column of the source line, ignoring white space.
+ * Returns 0 if preprocessing changed anything else before the caret.
+ */
 static int column_in_source(const char *line, const char *before_caret)
 {
     const char *at = line;

@@ -108,7 +108,7 @@ char *places_tidy(const char *text)
     return text_substitute(objects, "(?:" WORK_DIR "/|/tmp/tmpxft_)[\\w./-]*", "the program");
 }
 
-/* As wide as the first `bytes` of `line`, with its tabs. */
+/* Appends white space as wide as the first `bytes` of `line`, keeping its tabs. */
 static void append_indent(GString *report, const char *line, gsize bytes)
 {
     for (const char *at = line; at < line + bytes && *at != '\0'; at = g_utf8_next_char(at))

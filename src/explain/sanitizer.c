@@ -9,14 +9,19 @@
 
 enum { MAX_SHOWN = 10, MAX_CALLERS = 3, MAX_LETTERS = 300, MAX_QUOTED = 2000 };
 
-/* Each thread's error is printed by itself, and only what is printed can be grouped. */
+/*
+ * The tool prints one error per thread. The limit is high because only printed errors can be
+ * grouped.
+ */
 #define PRINT_LIMIT "5000"
 #define COMMON_ARGUMENTS "--print-limit", PRINT_LIMIT, "--strip-paths", "no", "--demangle", "simple"
 
 char *const *sanitizer_arguments(const char *tool)
 {
-    /* cucell reports failed API calls itself. Host stacks are slow to print, but they are all that
-     * places a copy of uninitialised memory. */
+    /*
+     * cucell reports failed API calls itself. Host backtraces are slow to print, so only initcheck
+     * gets them: nothing else locates a copy of uninitialised memory.
+     */
     static char *const memcheck[] = {
         COMMON_ARGUMENTS, "--report-api-errors", "no", "--show-backtrace", "device", NULL};
     static char *const initcheck[] = {COMMON_ARGUMENTS, NULL};
@@ -26,9 +31,9 @@ char *const *sanitizer_arguments(const char *tool)
                                             : others;
 }
 
-/* The tool's entries that say the same of the same lines. */
+/* A group of log entries that report the same error at the same source lines. */
 typedef struct {
-    char *entry; /* the first */
+    char *entry; /* the first entry of the group */
     guint64 count;
 } Finding;
 
@@ -43,7 +48,7 @@ typedef struct {
     const Places *places;
     GPtrArray *findings;
     GHashTable *by_likeness;
-    GString *complaints; /* of the tool, about its own work */
+    GString *complaints; /* the tool's messages about its own problems */
 } Log;
 
 static void log_clear(Log *log)
@@ -55,7 +60,10 @@ static void log_clear(Log *log)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Log, log_clear)
 
-/* Addresses, threads and distances vary. So do the offsets of an unrolled loop's instructions. */
+/*
+ * The key for grouping entries: the text without what varies between repeats of one error, such as
+ * addresses, thread indices and instruction offsets.
+ */
 static char *likeness_of(const char *entry)
 {
     return text_substitute(entry,
@@ -133,7 +141,7 @@ static GArray *frames_of(const Places *places, const char *entry)
         text_match_all(entry, "(?:\\A.*access at|^ +(?:at|(?:Device|Host) Frame:)) ?(.*)");
     for (char **line = lines; *line != NULL; line++) {
         Place place = users_place_in(places, *line);
-        /* cucell's runtime stands between the program and CUDA. */
+        /* Skip the frames of cucell's runtime, which wraps the program's CUDA calls. */
         if (place.file != NULL && strstr(*line, "libcucell") == NULL)
             g_array_append_val(frames, place);
         else
@@ -187,7 +195,10 @@ static void add_race_partners(GString *report, const Places *places, const char 
     }
 }
 
-/* The lines that are no frames, such as "Address 0x10 is out of bounds", as one sentence. */
+/*
+ * Joins the lines that are not stack frames, such as "Address 0x10 is out of bounds", into a
+ * sentence.
+ */
 static void add_particulars(GString *report, const char *entry)
 {
     g_auto(GStrv) lines = text_match_all(
@@ -283,7 +294,7 @@ gboolean sanitizer_judge(const char *text, const char *tool, const Places *place
     if (log.findings->len > 0)
         return fail_with_findings(&log, text, error);
     gboolean has_failed = text_matches(log.complaints->str, "^(?:Error|Fatal|Internal)");
-    /* A run that failed by itself is explained better by its own report. */
+    /* If the program failed and the tool did not, the program's own error is the one to report. */
     if (sink == NULL && !has_failed)
         return TRUE;
     if (has_failed || !text_matches(text, "SUMMARY: 0 (?:errors|hazards)"))

@@ -7,7 +7,9 @@
 /* The further arguments under which `tool` writes a log that sanitizer_judge() reads. */
 char *const *sanitizer_arguments(const char *tool);
 
-/* FALSE when the log has a finding, or the tool could not check. Otherwise says so to `sink`,
- * which is NULL after a run that failed. */
+/*
+ * FALSE when the log has a finding, or the tool could not check the program. Otherwise reports "no
+ * problems" to `sink`. Pass a NULL `sink` if the program itself failed.
+ */
 gboolean sanitizer_judge(const char *text, const char *tool, const Places *places,
                          const EventSink *sink, GError **error);

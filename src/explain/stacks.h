@@ -22,5 +22,7 @@ GPtrArray *stacks_frames(const Stacks *stacks, const Stack *stack);
 /* The innermost of those, or no place. */
 Place stacks_place(const Stacks *stacks, const Stack *stack);
 
-/* The program could have written anything, so this bounds every count and ends every string. */
+/*
+ * Clamps every count and terminates every string, since the program may have corrupted the journal.
+ */
 void journal_sanitise(Journal *journal);

@@ -10,7 +10,7 @@ char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *sta
 
 char *symbol_readable(const char *mangled)
 {
-    /* Without the prefix, a C function named "f" would be read as the type float. */
+    /* Require the _Z prefix, or a C function named "f" would be demangled as the type float. */
     char *demangled =
         g_str_has_prefix(mangled, "_Z") ? __cxa_demangle(mangled, NULL, NULL, NULL) : NULL;
     char *readable = g_utf8_make_valid(demangled != NULL ? demangled : mangled, -1);

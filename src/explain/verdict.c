@@ -109,8 +109,11 @@ static void add_incident(GString *report, const Evidence *evidence, const Incide
     }
 }
 
-/* An error that the program fetched is its own business, unless it then failed. Returns the first
- * incident that counts against the run. */
+/*
+ * Reports the incidents, except errors that the program read with cudaGetLastError or
+ * cudaPeekAtLastError before exiting with 0. Returns the first incident that fails the cell, or
+ * NULL.
+ */
 static const Incident *add_incidents(GString *report, const Evidence *evidence)
 {
     const Journal *journal = evidence->journal;

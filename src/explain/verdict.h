@@ -16,8 +16,10 @@ typedef struct {
     gboolean was_sanitized;
 } Evidence;
 
-/* FALSE when the run fails the cell, with the summary as the error. Either way `report` gets what
- * there is to say. */
+/*
+ * FALSE when the run fails the cell, with a summary as the error. Details and warnings are appended
+ * to `report` in either case.
+ */
 gboolean verdict_judge(const Evidence *evidence, GString *report, GError **error);
 
 /* "exited with code 3", or "was killed by SIGSEGV (Segmentation fault)". */

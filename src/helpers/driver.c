@@ -72,7 +72,7 @@ bool driver_keep_context_if_roomy(void)
     call("cuMemGetInfo_v2", (uintptr_t)&free_bytes, (uintptr_t)&total_bytes, 0);
     if (free_bytes > total_bytes / 4 && free_bytes > (size_t)1 << 30)
         return true;
-    /* Not only a release, since the CUDA runtime may hold it too. */
+    /* Reset rather than release the context, since the CUDA runtime may hold a reference too. */
     call("cuDevicePrimaryCtxReset_v2", 0, 0, 0);
     return false;
 }

@@ -3,8 +3,10 @@
 
 #include <stdbool.h>
 
-/* Creates the context that the CUDA runtime will use on the first GPU, unless that GPU takes only
- * one. */
+/*
+ * Creates the first GPU's primary context, which the CUDA runtime will use. Does nothing unless the
+ * compute mode lets processes share the GPU.
+ */
 bool driver_hold_context(void);
 /* Gives the context up, and returns false, when the GPU is short of memory. */
 bool driver_keep_context_if_roomy(void);

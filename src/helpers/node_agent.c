@@ -1,6 +1,8 @@
-/* cucell-node-agent ORDER: runs a program at the far end of a launcher, where the engine cannot see
- * it, and tells the engine what it does. A launcher may start several at once. See
- * wire/node_agent.h. */
+/*
+ * cucell-node-agent ORDER: runs a program under a launcher such as srun, where the engine cannot
+ * watch it directly, and reports to the engine. A launcher may start several agents at once. See
+ * wire/node_agent.h.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -72,8 +74,10 @@ static FrameHeader header_for(const Agent *agent, uint32_t type, size_t size)
     return header;
 }
 
-/* A launcher mixes its ranks' output in the pieces that it reads. A short frame that is written at
- * once to an empty pipe is never split between two pieces. */
+/*
+ * Sends a short frame. A launcher interleaves its ranks' output in the chunks that it reads, so
+ * wait for the pipe to drain and write the frame in one call. It then cannot be split.
+ */
 static void send_word(const Agent *agent, uint32_t type, const char *word)
 {
     struct {
@@ -101,8 +105,10 @@ static void pass_output(const char *bytes, size_t size, void *data)
     write_all(STDOUT_FILENO, bytes, size);
 }
 
-/* The program's frames are long and binary, so they go round the launcher, in files. The stream is
- * the fallback, which also holds back a program that would fill the disk. */
+/*
+ * The program's frames are long and binary, so they bypass the launcher in files. If that fails or
+ * MAX_FILED_BYTES is passed, they go to stdout, which slows a program that would fill the disk.
+ */
 static void pass_frame(FrameType type, const char *payload, size_t size, void *data)
 {
     Agent *agent = data;
@@ -135,7 +141,7 @@ static void forward_output(Agent *agent)
     memmove(unscanned, unscanned + used, agent->held);
 }
 
-/* Passes on no more than a pipe with room is sure to take. */
+/* Forwards at most 4096 bytes, which a writable pipe accepts without blocking. */
 static void forward_input(Agent *agent)
 {
     char block[4096];
@@ -160,7 +166,7 @@ static void check_on(Agent *agent)
         if (agent->last_check > agent->stopped + KILL_AFTER_MS)
             stop(agent, SIGKILL);
     } else if (access(AGENT_ORDER, F_OK) != 0 && (errno == ENOENT || errno == ESTALE)) {
-        /* The kernel has gone, and its launcher did not live to cancel the job. */
+        /* The order file is gone, so the kernel ended without its launcher cancelling the job. */
         stop(agent, SIGTERM);
     } else if (limit > 0 && group_memory(agent->program) > limit) {
         stop(agent, SIGKILL);
@@ -173,7 +179,7 @@ static void check_on(Agent *agent)
     }
 }
 
-/* The program is not reaped yet, so that its group's id stays its own. */
+/* WNOWAIT leaves the program unreaped, so its process group id cannot be reused yet. */
 static bool is_over(Agent *agent)
 {
     siginfo_t info = {0};
@@ -208,8 +214,10 @@ static void wait_once(Agent *agent)
         check_on(agent);
 }
 
-/* The program writes its journal through a mapping. NFS sends that on only when a descriptor that
- * could write to the file is closed. */
+/*
+ * The program writes its journal through mmap. NFS flushes such writes only when a writable
+ * descriptor for the file is closed.
+ */
 static void publish_journal(void)
 {
     glob_t found;
@@ -237,7 +245,7 @@ static void note_signal(int signal)
         received_signal = signal;
 }
 
-/* Caught rather than ignored, since the program would inherit that. */
+/* Signals are caught rather than ignored, since the program would inherit SIG_IGN. */
 static void catch_signals(void)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE};
@@ -253,7 +261,7 @@ static bool start(Agent *agent, const char *folder, char **argv)
     if (pipe2(input, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0 ||
         (agent->program = fork()) < 0)
         return false;
-    /* On both sides, since either may run first. */
+    /* Both parent and child call this, since either may run first. */
     setpgid(agent->program, 0);
     if (agent->program == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);

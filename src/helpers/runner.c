@@ -48,13 +48,18 @@ static void load_library(const char *path, bool has_context)
     void *library = dlopen(path, RTLD_NOW);
     int (*set_device)(int) =
         library != NULL && has_context ? (int (*)(int))dlsym(library, "cudaSetDevice") : NULL;
-    /* The CUDA runtime looks up the whole driver on its first call. */
+    /*
+     * The CUDA runtime resolves all the driver's symbols on its first call, so make that call now.
+     */
     if (set_device != NULL)
         set_device(0);
 }
 
-/* On a thread of its own, which has its own heap and stack. Programs that read memory before
- * writing it then find it as clean as in a new process. */
+/*
+ * Creates the context and preloads libraries. Runs on its own thread to leave the main heap and
+ * stack untouched, so a program that reads uninitialised memory sees what it would in a new
+ * process.
+ */
 static void *get_ready(void *data)
 {
     char **argv = data;

@@ -7,13 +7,13 @@
 typedef struct {
     GPtrArray *routines;
     const Places *places;
-    GHashTable *files;     /* as the text calls them -> their names, or NULL for a library's */
+    GHashTable *files;     /* file number or name -> the file's name; NULL for a library's */
     GHashTable *inlinings; /* PTX: "file line column" -> the user's Place that led there */
     char *architecture;
     Routine *routine; /* NULL between functions */
     Place place;
     gboolean has_place;    /* in this routine */
-    gboolean is_in_chain;  /* SASS: the user's place has been found in this run of comments */
+    gboolean is_in_chain;  /* SASS: this chain of inlining comments has named a user's line */
     gboolean is_in_helper; /* SASS: in a subroutine of the compiler's own, such as division */
     GString *statement;    /* PTX: one that spans lines */
 } Parser;
@@ -72,7 +72,10 @@ static void keep_users_lines(Routine *routine)
     }
 }
 
-/* A declaration has no instructions, and a template may come again from another file. */
+/*
+ * Keeps the routine, unless it is only a declaration or repeats one from another file, as templates
+ * do.
+ */
 static void end_routine(Parser *parser)
 {
     Routine *routine = g_steal_pointer(&parser->routine);
@@ -132,7 +135,9 @@ static Place users_place(const Parser *parser, const char *file, const char *lin
     return name != NULL ? (Place){name, text_to_int(line), 0} : (Place){0};
 }
 
-/* A function's first place that is not inlined is its definition. */
+/*
+ * A function's first non-inlined location is its definition, which tells whether the user wrote it.
+ */
 static void note_outermost(Parser *parser, Place place)
 {
     if (!parser->has_place)

@@ -1,4 +1,4 @@
-/* Reads PTX and nvdisasm's SASS into functions whose lines know their source. No I/O. */
+/* Parses PTX and nvdisasm's SASS into functions, with a source location for each line. No I/O. */
 #pragma once
 
 #include "explain/places.h"
@@ -15,7 +15,7 @@ typedef struct {
     gboolean is_users;  /* defined in the user's code, and not in a library's header */
     int max_threads;    /* from __launch_bounds__, which only PTX tells; else 0 */
     guint instruction_count;
-    GArray *lines; /* of AssemblyLine; of a library's, only those from the user's code */
+    GArray *lines; /* of AssemblyLine; for a library function, only the user's lines */
 } Routine;
 
 GPtrArray *routines_new(void);

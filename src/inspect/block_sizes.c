@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-/* The steps bound the work on names that are defined by each other. */
+/* MAX_STEPS bounds the work when names are defined in terms of each other. */
 enum { MAX_STEPS = 200, MAX_SIZES = 8, MAX_VALUE = 1 << 24 };
 
 typedef struct {
@@ -85,7 +85,7 @@ static gboolean occurs(const char *code, const char *before, const char *name, c
     return regex != NULL && g_regex_match(regex, code, 0, NULL);
 }
 
-/* Whether it is changed in place, has its address taken, or is also a parameter. */
+/* Whether the variable `name` is modified, has its address taken, or is also a parameter's name. */
 static gboolean may_vary(const char *code, const char *name)
 {
     return occurs(code, "\\b", name, "\\s*(?:\\.[xyz]\\s*=(?!=)|(?:[-+*/]|<<|>>)=|\\+\\+|--)") ||

@@ -1,4 +1,4 @@
-/* The blocks that source code visibly launches a kernel with. No I/O. */
+/* Finds the block sizes of a kernel's launches by reading the source code. No I/O. */
 #pragma once
 
 #include <glib.h>

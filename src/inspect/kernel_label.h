@@ -1,3 +1,4 @@
+/* Short kernel names for tables and headings. */
 #pragma once
 
 /* symbol_short(), and if that is long, also without template arguments and inner namespaces. */

@@ -51,7 +51,7 @@ static guint stretch_end(const Routine *routine, guint start)
     return end;
 }
 
-/* The stretches of one source line share a tint, wherever the compiler has moved them. */
+/* All rows from one source line get the same tint, wherever the compiler has moved them. */
 static void begin_row(GString *html, const Place *place)
 {
     static const char *const tints[] = {"61,139,217", "230,159,0", "31,154,133", "204,96,160",
@@ -60,7 +60,7 @@ static void begin_row(GString *html, const Place *place)
                            tints[(guint)place->line % G_N_ELEMENTS(tints)]);
 }
 
-/* The line's number, after its file's name unless that is the file of the function's heading. */
+/* The line number, with the file's name if that differs from the function's own file, `home`. */
 static char *margin_label(const Listing *listing, const Place *place, const Place *home)
 {
     if (place->file == NULL)
@@ -83,7 +83,7 @@ static void add_source(Listing *listing, const Place *place, const Place *home)
     g_string_append(html, "</td>");
 }
 
-/* PTX names each parameter after its function's whole symbol. */
+/* PTX prefixes each parameter with its function's mangled name, which is removed here. */
 static char *shown_text(const Routine *routine, const AssemblyLine *line)
 {
     g_autofree char *prefix = g_strconcat(routine->symbol, "_param_", NULL);

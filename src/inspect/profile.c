@@ -40,7 +40,10 @@ static void kernel_free(gpointer data)
     g_free(kernel);
 }
 
-/* Numbers follow the locale, and always have two decimals unless they are whole. */
+/*
+ * Parses one of ncu's numbers. Separators follow the locale, but a fraction always has two digits,
+ * so a separator before three digits groups thousands.
+ */
 static double number_of(const char *digits)
 {
     g_autofree char *ungrouped = text_substitute(digits, "[,.](?=\\d{3})", "");
@@ -103,7 +106,7 @@ static int compare_kernels(gconstpointer a, gconstpointer b)
     return (first < second) - (first > second);
 }
 
-/* The most time first. */
+/* Returns the kernels, sorted by total time, longest first. */
 static GPtrArray *kernels_parse(const char *text)
 {
     GPtrArray *kernels = g_ptr_array_new_with_free_func(kernel_free);
@@ -145,7 +148,7 @@ static void add_table(Page *page, const GPtrArray *kernels)
         page_remark(page, NULL, "… and %u more.", kernels->len - MAX_KERNELS);
 }
 
-/* Its first few sentences, without those that only point to ncu's other pages. */
+/* The first few sentences of ncu's advice, without those that only point to its other pages. */
 static char *advice_text(const char *paragraph)
 {
     g_autofree char *spaced = text_substitute(paragraph, "\\s+", " ");
@@ -157,7 +160,10 @@ static char *advice_text(const char *paragraph)
     return label_new(advice, MAX_LETTERS);
 }
 
-/* Advice without an estimate is the verdict on the whole kernel, and so comes first. */
+/*
+ * The estimated speed-up, for sorting. Advice without one is about the whole kernel, so it sorts
+ * first.
+ */
 static double promise_of(const char *paragraph)
 {
     g_auto(GStrv) estimate = text_match(paragraph, "\\AEst\\. [\\w ]+: (\\d+)");
@@ -190,7 +196,7 @@ static void add_advice(Page *page, const ProfiledKernel *kernel)
     }
 }
 
-/* At the end of a line. */
+/* Truncates the text to MAX_TEXT, at the end of a line. */
 static void shorten(GString *text)
 {
     if (text->len <= MAX_TEXT)

@@ -66,7 +66,7 @@ static KernelResources *kernel_parse(const char *report, const GPtrArray *ptx)
         .spill_stores = number_in(report, "(\\d+) bytes spill stores"),
         .spill_loads = number_in(report, "(\\d+) bytes spill loads"),
     };
-    /* For sm_90 alone, nvlink counts in the shared memory that the driver reserves. */
+    /* On sm_90 only, nvlink's figure includes the shared memory that the driver reserves. */
     if (g_str_has_prefix(report, "nvlink") && architecture_number(kernel->architecture) == 90)
         kernel->shared = MAX(kernel->shared - RESERVED_SHARED, 0);
     return kernel;
@@ -108,13 +108,17 @@ static GPtrArray *kernels_parse(const char *log, const GPtrArray *ptx, const cha
         log, "^((?:ptxas info\\s*: Compiling entry function|nvlink info\\s*: Function properties "
              "for) '.+'.*\\n(?:.*\\n){0,8}?.*sed \\d+ registers.*)");
     for (char **report = reports; *report != NULL; report++) {
-        /* CUB adds this one to every program, to learn what it was built for. */
+        /*
+         * CUB adds this kernel to every program, to detect the architecture that it was built for.
+         */
         if (text_matches(*report, "'_ZN3cub.*11EmptyKernel"))
             continue;
         KernelResources *kernel = kernel_parse(*report, ptx);
         kernel->offset = definition_offset(code, kernel->name);
         guint earlier = 0;
-        /* The linker comes last, and knows of the functions that a kernel calls. */
+        /*
+         * A later report wins: it is nvlink's, which includes the functions that the kernel calls.
+         */
         if (g_ptr_array_find_with_equal_func(kernels, kernel, is_same_kernel, &earlier))
             g_ptr_array_remove_index(kernels, earlier);
         g_ptr_array_add(kernels, kernel);
@@ -179,7 +183,7 @@ static void add_range(Table *table, int first, int last)
         table_add(table, "%d to %d", first, last);
 }
 
-/* One row, for blocks of `size` and for larger ones up to `most_threads` that do as well. */
+/* Adds one row, for blocks from `size` up to `most_threads` that all have the same occupancy. */
 static void add_occupancy(Sheet *sheet, const KernelResources *kernel, BlockSize size,
                           int most_threads)
 {
@@ -208,12 +212,15 @@ static gboolean fills_sm(const Sheet *sheet, const KernelResources *kernel, int 
            sheet->sm->warps;
 }
 
-/* The powers of two. Those that fill the SM share a row. */
+/*
+ * Adds rows for power-of-two block sizes, for when the real size is unknown. Neighbouring sizes
+ * that fill the SM share a row.
+ */
 static void add_usual_sizes(Sheet *sheet, const KernelResources *kernel, int dynamic_shared)
 {
     int bound = kernel->max_threads > 0 ? kernel->max_threads : MAX_BLOCK_THREADS;
     int most = MIN(bound, MAX_BLOCK_THREADS);
-    /* A library launches with the size that it gave as the bound. */
+    /* Assume that a library launches its kernel with the block size in its __launch_bounds__. */
     int least = kernel->offset == G_MAXINT && kernel->max_threads > 0 ? most : MIN(most, 64);
     for (int first = least, last = 0; last < most; first = MIN(2 * last, most)) {
         last = first;

@@ -1,6 +1,6 @@
 #include "inspect/timeline.h"
 
-/* Gathers activity records. */
+/* Collects the runtime's activity records into a Timeline, and sorts that into a Schedule. */
 #include <string.h>
 
 #include "draw/labels.h"
@@ -74,7 +74,7 @@ static Operation *operation_new(const ActivityRecord *record, const char *key)
     return operation;
 }
 
-/* NULL when there are too many. */
+/* Finds or adds the operation. NULL when MAX_OPERATIONS is reached. */
 static Operation *find_operation(Timeline *timeline, const ActivityRecord *record, const char *key)
 {
     Operation *operation = g_hash_table_lookup(timeline->operations, key);
@@ -191,7 +191,7 @@ static void find_gaps(Schedule *schedule)
     g_array_sort(schedule->gaps, longest_first);
 }
 
-/* Copies to and from the device look the same in every timeline, so that two can be compared. */
+/* Copies to and from the device get fixed colours, so that timelines are easy to compare. */
 static void assign_colours(Schedule *schedule)
 {
     enum { TO_DEVICE_COLOUR = 1, TO_HOST_COLOUR = 2 };

@@ -28,7 +28,7 @@ typedef struct Timeline Timeline;
 struct Timeline {
     GHashTable *operations; /* by symbol or name */
     GHashTable *default_streams;
-    GArray *spans; /* of the first operations, when there are very many */
+    GArray *spans; /* only the first MAX_SPANS calls */
     guint64 calls, lost;
     char *problem;
     GRand *sampler;
@@ -48,10 +48,10 @@ typedef struct {
     GPtrArray *operations;                   /* the most time first */
     GArray *spans;                           /* the earliest first */
     GArray *gaps;                            /* the longest first */
-    const Operation *coloured[MINOR_COLOUR]; /* who has each colour, if any */
+    const Operation *coloured[MINOR_COLOUR]; /* the operation with each colour, or NULL */
     guint64 start, end;
     double idle;
-    double span_time; /* overlapping spans each count */
+    double span_time; /* the sum of all spans, including overlaps */
 } Schedule;
 
 void schedule_init(Schedule *schedule, const Timeline *timeline);

@@ -100,8 +100,10 @@ static guint lane_of(const Chart *chart, const Span *span)
     return lane;
 }
 
-/* Start-up and host work often dwarf the GPU's. Gaps are cut when each is longer than half of all
- * that then remains. */
+/*
+ * How many of the longest idle gaps to cut out, since start-up and host work often dwarf the GPU's.
+ * A gap is cut if it is longer than half of the time left without it and the longer gaps.
+ */
 static guint count_cuts(const Schedule *schedule)
 {
     const Gap *gaps = (const Gap *)schedule->gaps->data;
@@ -180,7 +182,7 @@ static char *tick_label(double time, double step)
                      : g_strdup_printf("%.*f %s", decimals, time / size, units[unit]);
 }
 
-/* Times count from the first operation, and go on through the cuts. */
+/* Tick labels count from the first operation, and include the time that was cut out. */
 static void draw_ticks(Canvas *canvas, const Chart *chart)
 {
     double step = axis_round_step(fmax(70 / chart->pixels_per_ns, 1)), free_from = 0;
@@ -240,7 +242,7 @@ static void draw_lanes(Canvas *canvas, const Chart *chart)
 
 static void draw_bar(Canvas *canvas, Box bar, const char *name, guint colour)
 {
-    /* The sliver left open parts a span from the next. */
+    /* Leave a thin gap between this span and the next. */
     bar.width -= 0.5;
     canvas_fill(canvas, bar, canvas_palette[colour]);
     const char *direction = strstr(name, " to ");
@@ -252,7 +254,10 @@ static void draw_bar(Canvas *canvas, Box bar, const char *name, guint colour)
             (TextStyle){TEXT_SIZE, PAPER, 0.5, .max_width = bar.width - 8, .is_bold = TRUE});
 }
 
-/* Colours stack by their share. A crowded column fades with the time that it is idle. */
+/*
+ * Stacks the colours by their share of the time. A column of many spans is paler the more it is
+ * idle.
+ */
 static void draw_column(Canvas *canvas, const Column *column, Box box)
 {
     double total = 0;
@@ -284,7 +289,9 @@ static void write_letters(const Chart *chart, Lane *lane, double from, double to
 
 static void draw_spans(Canvas *canvas, Chart *chart)
 {
-    /* Spans can overlap in a shared lane. Drawing only what sticks out keeps the work bounded. */
+    /*
+     * Spans can overlap in a shared lane. Skipping the part already drawn keeps the work bounded.
+     */
     double drawn_to[MAX_LANES] = {0};
     for (guint i = 0; i < chart->schedule->spans->len; i++) {
         const Span *span = &g_array_index(chart->schedule->spans, Span, i);

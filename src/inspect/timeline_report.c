@@ -121,7 +121,7 @@ static void say_what_dominates(GString *text, const Schedule *schedule, Totals t
         g_string_append_printf(
             text, "Nothing dominates: %s takes the most, %.0f%% of the %s of GPU time.", top->name,
             top->time * percent, all);
-    /* Small copies cost the same from any memory. */
+    /* Pinned memory does not speed up small copies, so suggest it only above 1 ms. */
     if (totals.pageable_copies > totals.all / 2 && totals.pageable_copies > 1e6)
         g_string_append(text, " Pinned host memory (cudaMallocHost) would speed up large copies.");
 }

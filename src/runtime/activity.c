@@ -27,7 +27,7 @@ static struct {
     int (*describe)(int result, const char **text);
 } cupti;
 
-/* A forked child has no CUPTI thread to wait for. */
+/* The process that started CUPTI. A forked child must not flush, since it lacks CUPTI's thread. */
 static pid_t recording_process;
 
 /* The records of one frame. */
@@ -55,7 +55,7 @@ static void batch_add(Batch *batch, ActivityRecord record, const char *text)
         batch_send(batch);
 }
 
-/* CUPTI shares one string among a kernel's records, so its address tells a repeated name. */
+/* CUPTI shares one name string among a kernel's records, so comparing pointers detects a repeat. */
 static void add_kernel(Batch *batch, const KernelRecord *kernel)
 {
     const char *name = kernel->name != NULL && *kernel->name != '\0' ? kernel->name : "kernel";
@@ -171,7 +171,7 @@ static const char *start_recording(const char *cupti_path)
     for (size_t i = 0; result == 0 && i < sizeof kinds / sizeof *kinds; i++)
         result = cupti.enable(kinds[i]);
     if (result == 0) {
-        /* In a warm runner the context is older than the recording. */
+        /* A warm runner created its context before recording began, so ask for that record. */
         cupti.enable_and_dump(RECORD_CONTEXT);
         return NULL;
     }

@@ -1,5 +1,7 @@
-/* The program's latest CUDA allocations, freed ones too. After a fault the driver answers no more
- * questions, and it never says where a block was made or freed. */
+/*
+ * A record of the program's latest CUDA allocations, including freed ones. The driver cannot be
+ * queried after a fault, and never knows which line allocated or freed a block.
+ */
 #include <errno.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -13,7 +15,9 @@ static _Atomic uint64_t count;
 
 static void note_site(Stack *stack, const void *site)
 {
-    /* A stack costs more than an allocation from a pool, so long loops go without. */
+    /*
+     * A backtrace costs more than a pooled allocation, so later calls record only their call site.
+     */
     if (count <= REMEMBERED)
         stack_capture(stack);
     else
@@ -30,7 +34,7 @@ void allocation_add(MemoryKind kind, uintptr_t base, uint64_t size, const void *
     note_site(&entry->made, site);
 }
 
-/* Addresses are used again, so the newest block is the one that counts. */
+/* Searches newest first, since addresses are reused. */
 static Pointee *find(uintptr_t address)
 {
     uint64_t end = count;
@@ -51,7 +55,7 @@ void allocation_free(uintptr_t base, const void *site)
     }
 }
 
-/* A system call reports a bad address where a read would crash. Device memory is not readable. */
+/* Probes with access(), which fails with EFAULT where a read would crash, as on device memory. */
 static bool is_readable(uintptr_t address)
 {
     return access((const char *)address, F_OK) == 0 || errno != EFAULT;

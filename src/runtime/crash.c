@@ -1,4 +1,4 @@
-/* Notes where the program crashed, then lets the signal end it as it would have. */
+/* Records where the program crashed, then re-raises the signal. */
 #include <signal.h>
 #include <ucontext.h>
 
@@ -15,8 +15,10 @@ static uintptr_t stack_pointer(const ucontext_t *context)
 
 static uintptr_t stack_top;
 
-/* The fault lies beside the stack pointer, or in the huge frame between it and the main stack's
- * top. */
+/*
+ * True if the faulting address is near the stack pointer, or between it and the top of a main stack
+ * that a huge frame has overrun.
+ */
 static bool is_stack_overflow(uintptr_t address, uintptr_t pointer)
 {
     enum { SLACK = 64 * 1024, LIMIT = 1024 * 1024 };
@@ -51,7 +53,7 @@ void crash_watch(void)
     struct sigaction action = {.sa_sigaction = record_crash,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
-        /* A sanitizer that the program was built with has better things to say. */
+        /* Keep an existing handler, such as AddressSanitizer's, which gives a better report. */
         struct sigaction present;
         if (sigaction(signals[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
             sigaction(signals[i], &action, NULL);

@@ -1,6 +1,8 @@
-/* The little of CUPTI that the runtime uses, declared here so that cucell builds with no toolkit.
- * NVIDIA versions its records by appending fields, so these prefixes hold across releases. A test
- * compares them with the installed headers. */
+/*
+ * The few CUPTI types that the runtime uses, declared here so that cucell builds with no toolkit.
+ * The structs are prefixes of NVIDIA's, which only grow at the end. A test compares them with the
+ * installed headers.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -34,7 +36,7 @@ typedef struct {
     const char *name;
 } KernelRecord;
 
-/* Copies, peer copies and memsets. A memset has its value in place of the four bytes. */
+/* Copies, peer copies and memsets. In a memset, the four uint8_t fields hold its value instead. */
 typedef struct {
     uint32_t kind;
     uint8_t direction, source_memory, target_memory, flags;

@@ -1,5 +1,7 @@
-/* One display on its way to the engine. After its first problem a message ignores what is added,
- * and the problem is sent in its place. */
+/*
+ * Builds one display for sending to the engine. After the first error, further data is ignored and
+ * the error's text is sent instead.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +11,7 @@
 
 typedef struct {
     PictureHeader header;
-    const char *function; /* named in messages */
+    const char *function; /* the API function, named in error text */
     char problem[512];
     FILE *stream;
     char *body;
@@ -29,5 +31,5 @@ void display_message_add_label(DisplayMessage *message, const char *label);
 void *display_message_fetch(DisplayMessage *message, const char *argument, const void *source,
                             size_t size);
 
-/* Sends it under `name`, which may be empty, and releases it. */
+/* Sends the message as the display called `name`, which may be empty, and frees its buffer. */
 void display_message_send(DisplayMessage *message, const char *name);

@@ -16,8 +16,10 @@ enum { COPY_BY_ADDRESS = 4 /* cudaMemcpyDefault */, MEMORY_UNREGISTERED = 0 };
 
 static const char unreadable[] = "it is not readable host or device memory of that size";
 
-/* Asking CUDA would start it, so the process's mappings are asked. Device memory is mapped
- * without access, and managed memory belongs to the driver's UVM device. */
+/*
+ * Reads /proc/self/maps, because asking CUDA would initialise it. Device memory is mapped without
+ * read access, and managed memory is mapped from /dev/nvidia-uvm.
+ */
 static bool is_plain_host_memory(uintptr_t start, uintptr_t end)
 {
     FILE *maps = fopen("/proc/self/maps", "re");

@@ -8,8 +8,10 @@
 
 #include "runtime/runtime.h"
 
-/* The program may reopen its stdout. A high number leaves its own descriptors' numbers as they
- * were. */
+/*
+ * Frames go to a duplicate of stdout, since the program may reopen stdout. A high number keeps the
+ * program's own descriptors numbered as they would be without cucell.
+ */
 enum { FIRST_FD = 200 };
 static int channel = -1;
 

@@ -1,5 +1,7 @@
-/* Points each of the program's imports from the CUDA runtime at a wrapper. Going by the program's
- * own table needs no list of CUDA's functions, so it covers those of any toolkit. */
+/*
+ * Redirects each CUDA runtime function that the program imports to a wrapper, by patching the
+ * program's relocated slots. This needs no list of CUDA's functions, so it works with any toolkit.
+ */
 #include <dlfcn.h>
 #include <string.h>
 
@@ -68,7 +70,10 @@ const void *imports_table(const struct dl_phdr_info *object, ElfW(Sxword) tag)
                     (entry->d_un.d_ptr < object->dlpi_addr ? object->dlpi_addr : 0));
 }
 
-/* Out of step with stdio, std::cout would keep a buffer of its own and stop streaming. */
+/*
+ * Replaces sync_with_stdio(). If that were turned off, std::cout would buffer its output instead of
+ * streaming it.
+ */
 static bool stay_in_step_with_stdio(void)
 {
     return true;

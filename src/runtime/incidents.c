@@ -35,7 +35,10 @@ static IncidentKind classify(const Call *call, int error, bool is_launch)
     return is_launch || call->import->role == ROLE_CONFIGURE ? INCIDENT_LAUNCH : INCIDENT_CALL;
 }
 
-/* A fault or a missing GPU fails every later call too, and is still one incident. */
+/*
+ * Finds an incident that this failure repeats. A fault or a missing GPU makes every later call fail
+ * too, so those match from any call site.
+ */
 static Incident *find_same(IncidentKind kind, int error, const Stack *stack)
 {
     for (Incident *incident = journal->incidents; incident < journal->incidents + MAX_INCIDENTS;
@@ -51,7 +54,7 @@ static Incident *find_same(IncidentKind kind, int error, const Stack *stack)
     return NULL;
 }
 
-/* The head of cudaFuncAttributes, with room for any toolkit's tail. */
+/* The first fields of cudaFuncAttributes, padded for the fields that any toolkit adds. */
 typedef struct {
     size_t static_shared, constant_bytes, local_bytes;
     int max_threads, registers, ptx_version, binary_version, cache_mode, max_dynamic_shared;
@@ -97,7 +100,7 @@ static void *query_limits(void *data)
     return NULL;
 }
 
-/* On a thread of its own, so that the program's last error stays what the launch made it. */
+/* Queries on a separate thread, so that this thread's cudaGetLastError() is not changed. */
 static void add_limits(Incident *incident, const void *function)
 {
     pthread_t thread;
@@ -122,7 +125,10 @@ static void copy_error_text(char *text, size_t size, const char *function, int e
     (void)snprintf(text, size, "%s", ((const char *(*)(int))cuda_function(function))(error));
 }
 
-/* The list keeps room for a fault and a missing GPU, however many calls have failed. */
+/*
+ * Adds an incident, or returns NULL if there is no room. Slots are reserved for faults and set-up
+ * errors, so failed calls cannot crowd them out.
+ */
 static Incident *open_incident(IncidentKind kind, const Call *call, int error, const Stack *stack)
 {
     uint32_t reserve = kind == INCIDENT_CALL ? MAX_INCIDENTS / 2 : kind == INCIDENT_LAUNCH ? 2 : 0;

@@ -1,5 +1,8 @@
-/* The program's kernels, and the latest launch from each place in its code. A fault surfaces at
- * some later call, and the launches that no successful wait has covered are its suspects. */
+/*
+ * Tracks the program's kernels, and the latest launch from each call site. CUDA reports a fault at
+ * some later call, so the "suspects" are the launches not yet covered by a successful
+ * synchronisation.
+ */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -14,7 +17,7 @@ enum {
     MAX_KERNELS = 8192,
     MAX_PLACES = 256,
     MAX_PARAMETERS = 16,
-    /* A stack costs about as much as a launch, so a place's is taken only this many times. */
+    /* A backtrace costs about as much as a launch, so each call site takes only this many. */
     FRESH_STACKS = 64,
 };
 
@@ -38,7 +41,7 @@ typedef struct {
     uint32_t pointer_parameters; /* a bit for each */
 
     int device;
-    uint64_t number; /* of its latest launch, or 0 once that is known to have ended */
+    uint64_t number; /* of its latest launch; 0 once that is known to have ended */
     Configuration configuration;
     Word arguments[MAX_PARAMETERS];
 } LaunchSite;
@@ -101,7 +104,10 @@ static char *demangled(const char *name)
     return readable != NULL ? readable : strdup(name);
 }
 
-/* Reads the parameter list, the last bracket of the name, from right to left. */
+/*
+ * Returns a bit for each pointer parameter in a demangled name. Parses the last parentheses, from
+ * right to left.
+ */
 static uint32_t find_pointer_parameters(const char *name)
 {
     const char *end = name + strlen(name);
@@ -172,7 +178,7 @@ static void describe(const LaunchSite *place, const Configuration *configuration
     facts->shared_bytes = configuration->shared_bytes;
 }
 
-/* Called with the lock, which it releases. */
+/* Call with the lock held. Releases it. */
 static void record_failure(const Call *call, int error, const LaunchSite *place,
                            const LaunchCall *launch)
 {
@@ -245,7 +251,10 @@ static bool reads_host_memory(void)
            answer != 0;
 }
 
-/* A host or freed pointer is worse than a null one, which kernels often take on purpose. */
+/*
+ * Finds the pointer argument most likely to have caused a fault. A host or freed pointer is
+ * preferred to a null one, which kernels often take on purpose.
+ */
 static void find_odd_argument(const LaunchSite *place, LaunchFacts *facts)
 {
     for (uint32_t rest = place->pointer_parameters; rest != 0; rest &= rest - 1) {

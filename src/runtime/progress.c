@@ -37,7 +37,7 @@ static void send_bar(Bar *bar)
         "total must be positive and done from 0 to total, but they are %lld and %lld", bar->total,
         bar->done);
     display_message_add_label(&message, bar->label);
-    /* The control character keeps it apart from the names given to cucell_update(). */
+    /* The \001 prefix avoids a clash with names given to cucell_update(). */
     char name[sizeof bar->label + 1];
     snprintf(name, sizeof name, "\001%s", bar->label);
     display_message_send(&message, name);
@@ -58,7 +58,7 @@ static Bar *find_bar(const char *label)
     return bar;
 }
 
-/* A token bucket, for bars that start over and over. */
+/* A token bucket, which limits the rate even for bars that keep restarting. */
 static bool may_send(double now)
 {
     static double paid_until;
@@ -88,7 +88,7 @@ void cucell_show_progress(long long done, long long total, const char *label)
     pthread_mutex_unlock(&lock);
 }
 
-/* A forked child may have inherited the lock taken, so this never waits for it. */
+/* Uses trylock, since a forked child may have inherited the lock in a locked state. */
 __attribute__((destructor)) static void send_last_steps(void)
 {
     if (pthread_mutex_trylock(&lock) != 0)

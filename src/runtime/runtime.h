@@ -1,4 +1,6 @@
-/* The parts of the library that is linked into every program. */
+/*
+ * Internal interfaces of libcucell-runtime, the library that is linked into every user's program.
+ */
 #pragma once
 
 #include <link.h>
@@ -68,7 +70,10 @@ void kernel_register(const void *function, const char *name);
 void kernel_alias(const void *function, const void *handle, int error);
 void launch_configure(const void *site);
 void launch_record(const Call *call, int error);
-/* Launches are numbered. Those up to `last` on this thread's device have ended without a fault. */
+/*
+ * Launches are numbered in order. launches_settle() marks those up to `last` on this thread's
+ * device, or only on `*only_stream`, as finished without a fault.
+ */
 uint64_t launches_latest(void);
 void launches_settle(uint64_t last, const void *const *only_stream);
 /* A device with launches that may still be running, or -1. */

@@ -2,7 +2,7 @@
 
 #include "runtime/runtime.h"
 
-/* Deep enough to get through a library, and a bound in endless recursion. */
+/* Enough frames to get through a library's calls, while still bounding endless recursion. */
 enum { MAX_WALK = 256 };
 
 static uintptr_t load_address, code_start, code_end;
@@ -36,7 +36,9 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
     Walk *walk = data;
     int is_interrupted = 0;
     uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted);
-    /* An interrupted frame is at its instruction, where the others are just past theirs. */
+    /*
+     * A frame interrupted by a signal points at its instruction. Add 1 to match return addresses.
+     */
     address += is_interrupted != 0;
     if (walk->site >= _Unwind_GetRegionStart(context) && walk->site <= address) {
         walk->stack->depth = 0;

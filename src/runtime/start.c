@@ -61,7 +61,7 @@ static bool open_journal(const char *program_name)
 __attribute__((constructor)) static void start(void)
 {
     int saved = errno;
-    /* On a pipe stdout would be held back, and lost in a crash. */
+    /* Unbuffer stdout. On a pipe it would be fully buffered, and lost in a crash. */
     (void)setvbuf(stdout, NULL, _IONBF, 0);
     struct dl_phdr_info program;
     if (dl_iterate_phdr(find_program, &program) != 0 && open_journal(program.dlpi_name)) {

@@ -1,4 +1,6 @@
-/* What each CUDA call means for the watch. Nothing here reads or clears the program's last error.
+/*
+ * Runs each wrapped CUDA call and records its effect: launches, waits, allocations and errors.
+ * Nothing here reads or clears the program's last error.
  */
 #include <errno.h>
 #include <stdatomic.h>
@@ -90,7 +92,7 @@ static void wait_at_exit(void)
         return;
     int (*set_device)(int) = (int (*)(int))cuda_function("cudaSetDevice");
     int own_device = current_device;
-    /* The bound matters only when another thread goes on launching. */
+    /* The limit of 16 rounds matters only if another thread keeps launching. */
     for (int device = 0, round = 0; round < 16 && (device = launches_pending_device()) >= 0;
          round++) {
         if (device != current_device)
@@ -102,7 +104,10 @@ static void wait_at_exit(void)
     activity_flush();
 }
 
-/* Handlers run in reverse order, so ours is added after calls in which CUDA may add its own. */
+/*
+ * Registers wait_at_exit() once per flag. Exit handlers run in reverse order, so this is called
+ * after CUDA has registered its own, to make ours run first.
+ */
 static void arrange_exit(atomic_bool *arranged)
 {
     if (!atomic_load_explicit(arranged, memory_order_relaxed) && !atomic_exchange(arranged, true)) {

@@ -17,7 +17,7 @@
 #include "shim/shim.h"
 #include "wire/shim.h"
 
-/* Defines `hook_NAME`, exported as NAME, and declares `real`, the function it stands before. */
+/* HOOK defines `hook_NAME` and exports it as NAME. REAL declares `real`, libc's own function. */
 #define HOOK(type, name, parameters)                                                               \
     __attribute__((visibility("default"))) type hook_##name parameters __asm__(#name);             \
     type hook_##name parameters
@@ -62,7 +62,9 @@ static FILE *fopen_traced(const char *path, const char *mode, __typeof__(fopen) 
     if (mode[0] != 'r') {
         pause_note_output(path);
         FILE *output = real(path, mode);
-        /* cicc is done with it long before it exits, but never closes it. */
+        /*
+         * The build reads the stub before cicc exits, and cicc never closes it, so flush each line.
+         */
         if (output != NULL && is_work_file(path, STUB_SUFFIX))
             setlinebuf(output);
         return output;
@@ -121,8 +123,10 @@ HOOK(int, __xstat64, (int version, const char *path, void *status))
     return hook___xstat(version, path, status);
 }
 
-/* gcc and cicc map most of their memory themselves, where malloc's huge pages do not reach. A
- * system call, since dlsym() may allocate. */
+/*
+ * Requests huge pages for large mappings: gcc and cicc mmap most of their memory directly, so
+ * malloc's huge-page setting misses it. Uses the raw system call, since dlsym() may allocate.
+ */
 HOOK(void *, mmap, (void *place, size_t size, int access, int flags, int fd, off_t offset))
 {
     enum { HUGE_PAGE = 2 << 20 };

@@ -1,5 +1,8 @@
-/* A third of a fork's time goes on page faults, nearly the same ones each time. Each fork notes the
- * pages that it used, and one that stands by takes those faults before there is a build to do. */
+/*
+ * Prefaults pages for a fork. A third of a fork's time goes on page faults, nearly the same ones
+ * each time. So each fork records the pages that it used, and a standby fork touches them while it
+ * waits for the next build.
+ */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -20,7 +23,7 @@ typedef struct {
     int advice;
 } PageRange;
 
-/* Shared by a paused tool and its forks. It is only ever advice, so forks may race for it. */
+/* Shared by a paused tool and its forks. It only feeds madvise(), so races are harmless. */
 static struct {
     size_t count;
     PageRange ranges[MAX_RANGES];

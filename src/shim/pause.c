@@ -14,7 +14,10 @@
 #include "sys/packet.h"
 #include "wire/shim.h"
 
-/* Set in a fork that runs to the end: its pid, so that its own children report nothing. */
+/*
+ * The pid of a FORK_TO_FINISH fork, else 0. Comparing pids keeps its children from reporting an
+ * exit.
+ */
 static pid_t finishing_fork;
 
 static bool writes_elsewhere;
@@ -39,7 +42,7 @@ void pause_report_exit(int code)
         pages_note_used();
 }
 
-/* The build need not wait while the system frees this process's memory. */
+/* Reports the exit code early, so the build need not wait while the system frees our memory. */
 static void report_when_flushed(int code, void *unused)
 {
     (void)unused;
@@ -52,7 +55,7 @@ __attribute__((constructor)) static void watch_exit(void)
     on_exit(report_when_flushed, NULL);
 }
 
-/* Without an exit code the build sees a dead helper, and runs the step afresh. */
+/* Dies without reporting an exit code, which makes the build rerun the step in a new process. */
 static void require(bool succeeded)
 {
     if (!succeeded)
@@ -61,7 +64,7 @@ static void require(bool succeeded)
 
 static void copy_output(int fd, const char *path)
 {
-    int old = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY); /* untraced */
+    int old = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY); /* bypasses our open() hook */
     int copy = openat(WORK_FD, strrchr(path, '/') + 1, O_RDWR | O_CREAT | O_TRUNC, 0600);
     ssize_t sent = 0;
     while ((sent = sendfile(copy, old, NULL, INT_MAX)) > 0)
@@ -71,12 +74,15 @@ static void copy_output(int fd, const char *path)
     close(copy);
 }
 
-/* Each file that the tool is writing continues as a copy in `folder`. */
+/*
+ * Switches the work folder to `folder`. Each file open for writing is copied there, and its
+ * descriptor is pointed at the copy.
+ */
 static void move_to(int folder)
 {
     char old_folder[PATH_MAX] = "";
     ssize_t length = readlink(WORK_DIR, old_folder, sizeof old_folder - 1);
-    /* In a deleted folder, its files could not be told from any others. */
+    /* The old folder must still exist, since its open files are recognised by their paths. */
     require(length > 0 && faccessat(AT_FDCWD, old_folder, F_OK, 0) == 0 &&
             dup2(folder, WORK_FD) == WORK_FD);
     close(folder);
@@ -99,7 +105,7 @@ typedef struct {
     int fds[2];
 } ForkOrder;
 
-/* A tool ends when the build closes its socket. */
+/* Waits for the next request. The tool dies when the build closes the socket. */
 static ForkOrder await_order(void)
 {
     ForkOrder order;
@@ -163,7 +169,10 @@ void pause_note_output(const char *path)
     writes_elsewhere |= !is_work_file(path, "") && strcmp(path, "/dev/null") != 0;
 }
 
-/* Forks would lack a tool's other threads, and share a file such as the linker's map. */
+/*
+ * Never pauses a tool that has threads, which a fork would lack, or that writes outside its work
+ * folder (a linker map, say), since all forks would share that file.
+ */
 void pause_before_opening(const char *path)
 {
     if (is_pausing_place(path) && __libc_single_threaded && !writes_elsewhere && pause_is_due())
@@ -176,7 +185,10 @@ static struct {
     off_t offset;
 } input;
 
-/* The end of a paused tool's input is where each fork's longer input goes on. */
+/*
+ * Pauses at the end of the input. Each fork reopens the path, which names a longer file in its own
+ * work folder, and continues from the same offset.
+ */
 static ssize_t read_input(void *unused, char *buffer, size_t size)
 {
     (void)unused;

@@ -1,3 +1,4 @@
+/* Internal interfaces of the shim. wire/shim.h describes its job and its protocol. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +11,10 @@ void trace_clock(void);
 /* Whether `path` is in the work folder, and ends with `suffix`. */
 bool is_work_file(const char *path, const char *suffix);
 
-/* Call before opening any path: a tool that is due to pause before it does so here. */
+/*
+ * Call before opening `path` for reading. If this is the tool's pause point, it returns only in a
+ * fork.
+ */
 void pause_before_opening(const char *path);
 /* Call before opening any path for writing. */
 void pause_note_output(const char *path);
@@ -23,7 +27,10 @@ FILE *follow_open(const char *path);
 
 void pause_report_exit(int code);
 
-/* In the paused tool, in a fork that has finished, and in one that stands by. */
+/*
+ * Prefaulting (pages.c). Called, in this order, by the paused tool, by a fork that has finished,
+ * and by a standby fork.
+ */
 void pages_begin(void);
 void pages_note_used(void);
 void pages_fault_in(void);

@@ -1,10 +1,13 @@
+/* Avoids the delay of growing the descriptor table in a threaded process. */
 #pragma once
 
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Once a process has threads, Linux takes 10 ms or more each time its table of descriptors grows.
- * This grows it beforehand. */
+/*
+ * Grows the descriptor table in advance. Once a process has threads, Linux takes 10 ms or more each
+ * time the table grows.
+ */
 static inline void descriptors_make_room(void)
 {
     enum { HIGH_FD = 511 };

@@ -9,7 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* On an overlay, files can seem to be on another device than their folder, and so go unvisited. */
+/*
+ * On overlayfs a file can report another device than its folder, so FTW_MOUNT skips it. This
+ * removes such leftovers.
+ */
 static void remove_unvisited(const char *path)
 {
     DIR *folder = opendir(path);

@@ -1,4 +1,4 @@
-/* Clearing away what a kernel made. libc only: the janitor links this too. */
+/* Removes the files and processes that a kernel left. libc only: the janitor links this too. */
 #pragma once
 
 /* Every process that a kernel starts inherits this variable. Its value is the kernel's private
@@ -12,7 +12,9 @@
 /* Removes a folder and all in it, following no link. */
 void sweep_folder(const char *path);
 
-/* Kills the processes whose owner is `owner` or lies below it, even those that left their group. */
+/*
+ * Kills the processes whose OWNER_VARIABLE starts with `owner`, even those that left their group.
+ */
 void sweep_processes(const char *owner);
-/* Gives them SIGTERM and half a second, in which a launcher cancels its job. */
+/* Sends those processes SIGTERM and waits up to half a second, so a launcher can cancel its job. */
 void sweep_ask_to_end(const char *owner);

@@ -151,7 +151,10 @@ static char *gencode_for(const char *wanted, const char *chosen, char *const *su
     if (chosen == NULL)
         return g_strdup_printf("-gencode=arch=compute_%d,code=%s_%d", best,
                                has_machine_code ? "sm" : "compute", best);
-    /* The user's -arch decides what the code may use. It alone would leave this GPU to the JIT. */
+    /*
+     * Keep the user's -arch as the virtual architecture, but add machine code for this GPU, which
+     * would otherwise need JIT compilation.
+     */
     int asked = architecture_number(chosen);
     gboolean is_covered = g_str_has_prefix(chosen, "sm_") && asked / 10 == architecture / 10;
     if (!has_machine_code || is_covered || asked > best ||

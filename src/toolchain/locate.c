@@ -76,7 +76,9 @@ char *locate_nvcc(const Settings *settings, char *const *env, const char **origi
     }
     g_autofree char *found = search.path;
     *origin = search.origin;
-    /* nvcc finds its toolkit beside the name that it is run by, so a bare link to it cannot work.
+    /*
+     * nvcc looks for nvcc.profile beside the path that it is run by, so resolve a link that has
+     * none.
      */
     if (found != NULL && file_is_program(found)) {
         g_autofree char *profile = g_strconcat(found, ".profile", NULL);
@@ -128,7 +130,9 @@ char *locate_library(const char *name, char *const *folders)
     g_autofree char *pattern = g_strdup_printf("lib%s.so*", name);
     for (; *folders != NULL; folders++) {
         g_auto(GStrv) paths = files_matching(*folders, pattern);
-        /* The last has the shortest name: the link that the toolkit itself would use. */
+        /*
+         * The last match has the shortest name, such as libNAME.so, which the linker would use too.
+         */
         if (paths[0] != NULL)
             return g_strdup(paths[g_strv_length(paths) - 1]);
     }

@@ -117,8 +117,11 @@ static gboolean add_step(Plan *plan, char *const *argv)
     return words_contain(argv, "-Wl,--start-group") && fill(&plan->link, argv);
 }
 
-/* nvcc hands each line to a shell. One that needs more of it than quoting is left to nvcc, as are
- * flags that make the host compiler write anything but one ordinary object. */
+/*
+ * Parses one step. nvcc runs each through a shell, so return FALSE, leaving the build to plain
+ * nvcc, if the line uses any shell syntax but quoting. Likewise for flags that make the host
+ * compiler write anything but one ordinary object.
+ */
 static gboolean add_line(Plan *plan, const char *line, char *const *variables)
 {
     g_auto(GStrv) tool = text_match(line, "\\A\"\\$(\\w+)(/[^\"]+)\"(.*)");

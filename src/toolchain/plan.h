@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* One virtual architecture's way from source to machine code. */
+/* A "lane": the steps that compile device code for one virtual architecture. */
 typedef struct {
     GStrv preprocess;
     GStrv cicc;
@@ -18,7 +18,7 @@ typedef struct {
     char *include_dir;
     GStrv library_dirs; /* without the stubs */
     char *host_compiler;
-    /* When false there is a step that cucell does not know, and only plain nvcc may build. */
+    /* FALSE if there is a step that cucell does not know. The build must then use plain nvcc. */
     gboolean is_understood;
     gboolean links;
 

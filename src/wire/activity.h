@@ -21,8 +21,10 @@ enum { ACTIVITY_NAME_SLOTS = 256 };
 typedef struct {
     uint8_t kind;
     uint8_t is_pageable;
-    /* A kernel's text is its mangled name. Without text, it has the name last given for this slot
-     * in this payload. */
+    /*
+     * A kernel record's text is its mangled name. A record without text reuses the last name sent
+     * with the same slot in this payload.
+     */
     uint8_t name_slot;
     uint8_t unused;
     uint32_t text_size;

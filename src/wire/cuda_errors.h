@@ -35,7 +35,7 @@ enum {
     CUDA_COMPAT_NOT_SUPPORTED = 804,
 };
 
-/* Raised on the device. After one, every call fails in the same way. */
+/* Whether the error is a fault on the device, after which every call fails with the same error. */
 static inline bool cuda_error_is_fault(int error)
 {
     return error == CUDA_ILLEGAL_ADDRESS || error == CUDA_LAUNCH_TIMEOUT || error == CUDA_ASSERT ||

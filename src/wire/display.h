@@ -17,7 +17,7 @@ typedef enum {
     PICTURE_KIND_COUNT,
 } PictureKind;
 
-/* A series is its label, this, the x values if it has them, and the y values. */
+/* A series is sent as its label, this header, the x values if it has any, and the y values. */
 typedef struct {
     int32_t count;
     int32_t has_x;
@@ -34,7 +34,7 @@ typedef struct {
     Extent sent; /* after shrinking or cutting it */
     int64_t flags;
     int64_t done, total;
-    /* Of a heat map's whole matrix. */
+    /* For a heat map: statistics of the full matrix, before shrinking. */
     int64_t non_finite;
     float low, high;
 } PictureHeader;

@@ -27,7 +27,10 @@ static inline size_t frame_reader_skip(const FrameReader *reader, const char *by
     return size;
 }
 
-/* Returns how much was used. The rest is the start of a frame, to be given again with more. */
+/*
+ * Calls the callbacks and returns the number of bytes consumed. The rest may be an incomplete
+ * frame, so pass it again with more data.
+ */
 static inline size_t frame_reader_scan(const FrameReader *reader, const char *bytes, size_t size)
 {
     for (size_t used = 0;;) {

@@ -1,5 +1,8 @@
-/* How a program's runtime sends the engine something in order with its output: a frame inside its
- * stdout, which passes through any launcher. The engine takes frames out of the stream. */
+/*
+ * A "frame" is a binary record that the runtime embeds in the program's stdout. That keeps it in
+ * order with the output and carries it through any launcher. The engine strips frames from the
+ * stream.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* What `cucell-runner --gpus` prints: one line for the driver, then one for each GPU.
+/* What `cucell-runner gpus` prints: one line for the driver, then one for each GPU.
  *   cucell-driver VERSION ERROR
  *   cucell-gpu VALUE... NAME      with a value for each GpuValue */
 #pragma once

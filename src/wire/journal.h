@@ -1,7 +1,9 @@
-/* What a program's runtime leaves for the engine: facts only, which src/report puts into words.
- *
- * The journal is a file beside the program that both map. So counts are right however the program
- * ends, a signal handler can write to it, and no variable or descriptor need survive a launcher. */
+/*
+ * The "journal": the CUDA errors and the crash that a program's runtime records, and src/explain
+ * puts into words. It is a file beside the program, which the runtime maps and the engine reads.
+ * So it survives any exit, a signal handler can write to it, and no variable or descriptor has to
+ * pass through a launcher.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -66,7 +68,7 @@ typedef struct {
     uint32_t is_fetched; /* the program took it with cudaGetLastError or cudaPeekAtLastError */
     int32_t device;
     uint64_t count;
-    char call[64]; /* empty when it surfaced in cucell's wait at the end */
+    char call[64]; /* empty if found by cucell's own synchronisation at exit */
     char error_name[64];
     char error_text[160];
     Stack stack;

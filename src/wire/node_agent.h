@@ -1,7 +1,8 @@
-/* What the engine and cucell-node-agent say to each other.
- *
- * The node agent's one argument is the path of the order: a AgentOrder, then the working folder and
- * the argv, each ending in a NUL. It answers in frames, among the program's output. */
+/*
+ * The protocol between the engine and cucell-node-agent. The agent's one argument is the path of
+ * its "order" file: an AgentOrder, then the working folder and the argv, each ending in a NUL. The
+ * agent answers with frames (see frames.h) in the program's output.
+ */
 #pragma once
 
 #include "wire/frames.h"
@@ -13,8 +14,10 @@ typedef struct {
     int64_t memory_limit; /* 0 for none */
 } AgentOrder;
 
-/* Beside FRAME_STARTED and FRAME_INPUT_WANTED. Their payloads are one short word, which survives a
- * launcher that labels lines or passes them through a terminal. */
+/*
+ * The frame types that the agent sends besides FRAME_STARTED and FRAME_INPUT_WANTED. Each payload
+ * is one short word, so it survives a launcher that labels lines or passes them through a terminal.
+ */
 enum {
     AGENT_ENDED = 64,  /* the program's wait status, in decimal */
     AGENT_OVER_MEMORY, /* no payload */

@@ -1,4 +1,8 @@
-/* What the build agrees on with the shim, the library preloaded into compilers and linkers. */
+/*
+ * The protocol between the build and the shim, a library preloaded into compilers and linkers
+ * ("tools"). The shim records the paths that a tool reads. It can also pause a tool after start-up
+ * or after the headers, and fork it there for each build.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -11,28 +15,34 @@
 /* A file to which the shim appends one NUL-terminated record for each path the tool tries. */
 #define TRACE_FD 101
 enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
-/* Follows a folder whose whole list of names was read, as gold does to find libraries. */
+/* Appended to the path of a folder that the tool listed, as gold does to find libraries. */
 #define TRACE_LISTING "//."
 
 /* The socket on which a tool serves forks once it has paused. */
 #define CONTROL_FD 102
 
-/* Names the file at whose end a CUDA front end pauses. */
+/* The path of the input file at whose end a CUDA front end pauses. */
 #define PAUSE_INPUT_VARIABLE "CUCELL_PAUSE_INPUT"
 
-/* Gives the suffix of the files in its work folder before which a later tool pauses. */
+/* A suffix. The tool pauses before it opens a file in its work folder that ends with this. */
 #define PAUSE_BEFORE_VARIABLE "CUCELL_PAUSE_BEFORE"
 
 /* cicc's stub, which the build reads before cicc ends. */
 #define STUB_SUFFIX ".stub.c"
 
-/* While GROWING_MARK exists the compiler is still writing the assembly. An assembler that opens it
- * then waits for more at its end, and keeps what it has read in a copy. */
+/*
+ * GROWING_MARK exists while the compiler is still writing HOST_ASSEMBLY. Meanwhile the assembler
+ * waits at end of file for more. It saves what it read in ASSEMBLY_COPY, for the build to compare
+ * with the final text.
+ */
 #define HOST_ASSEMBLY "host.s"
 #define GROWING_MARK "host.growing"
 #define ASSEMBLY_COPY "host.read"
 
-/* A unit's leading directives, and the rest of it. A preprocessor pauses before each. */
+/*
+ * A translation unit's leading directives, and the rest of it. A preprocessor pauses before opening
+ * each.
+ */
 #define UNIT_HEAD "unit.head"
 #define UNIT_BODY "unit.body"
 

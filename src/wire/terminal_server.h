@@ -5,14 +5,14 @@ typedef enum {
     MESSAGE_NONE, /* the other side has gone */
 
     /* From the server. */
-    MESSAGE_READY, /* with the hash of its circumstances. With no order in answer, it ends. */
+    MESSAGE_READY, /* with its circumstances (cli/server.h); exits if no order follows */
     MESSAGE_STDOUT,
     MESSAGE_STDERR,
     MESSAGE_DISPLAY,
     MESSAGE_INPUT_WANTED,
     MESSAGE_DONE,
 
-    /* From the command. Its stdin goes first, in a packet of one byte. */
+    /* From the command, which first passes its stdin descriptor in a one-byte packet. */
     MESSAGE_ORDER,
     MESSAGE_LINE,
     MESSAGE_INTERRUPT,

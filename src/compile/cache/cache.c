@@ -14,7 +14,7 @@
 
 #define STATS_FILE "stats"
 
-/* What this process has written since it last added that to the shared count. */
+/* Bytes that this process has written to the cache but not yet added to the stats file. */
 static gssize unreported_bytes;
 
 /* Whoever can rename things in `parent` could swap our folder for one with their binaries. */
@@ -114,7 +114,7 @@ static int compare_use(gconstpointer a, gconstpointer b)
     return (difference > 0) - (difference < 0);
 }
 
-/* Most recently used first. A large file counts as used when the entry that it belongs to was. */
+/* Most recently used first. A file from cache_adopt() takes the time of the entry with its key. */
 static GArray *list_entries(const char *cache)
 {
     GArray *entries = g_array_new(FALSE, FALSE, sizeof(CacheFile));
@@ -170,7 +170,7 @@ void cache_maintain(const char *cache, gint64 hits, gint64 misses, gint64 limit)
     stats.hits += hits;
     stats.misses += misses;
     stats.bytes += (gssize)g_atomic_pointer_and(&unreported_bytes, 0);
-    /* Leaving room means that the next few builds need not scan the folder again. */
+    /* Trim to 90%, so that the next few builds need not scan the folder again. */
     if (stats.bytes > limit)
         trim(cache, limit / 10 * 9, &stats);
     (void)!pwrite(fd, &stats, sizeof stats, 0);

@@ -12,9 +12,9 @@ char *cache_open(const Settings *settings, char *const *env, GError **error);
 char *cache_path(const char *cache, Hash key, const char *suffix);
 /* NULL when the entry is absent or damaged. */
 GVariant *cache_read(const char *cache, Hash key, const GVariantType *type);
-/* Sinks `entry`. A failure only costs a later miss. */
+/* Consumes a floating `entry`. Errors are ignored, since they only cause a later cache miss. */
 void cache_write(const char *cache, Hash key, GVariant *entry);
-/* Moves a large file in, as cache_path(key, suffix). */
+/* Renames the large file at `path` to cache_path(cache, key, suffix), rather than copying it. */
 gboolean cache_adopt(const char *cache, Hash key, const char *suffix, const char *path);
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     gint64 bytes, files;
 } CacheStats;
 
-/* Counts builds, and removes the entries longest unused when the cache is over `limit`. */
+/* Adds to the hit and miss counts, and evicts the least recently used entries when over `limit`. */
 void cache_maintain(const char *cache, gint64 hits, gint64 misses, gint64 limit);
 CacheStats cache_stats(const char *cache);
 void cache_clear(const char *cache);

@@ -11,8 +11,10 @@
 #include "base/task.h"
 #include "wire/shim.h"
 
-/* A file can change again without a new time for as long as its file system's tick lasts, and a
- * server's clock may lag. Until it is this old, only its contents can vouch for it. */
+/*
+ * Timestamps are coarse and a file server's clock may lag, so a recent file can change again with
+ * no new timestamp. Files younger than this are compared by contents instead of by stat().
+ */
 enum { SETTLING_SECONDS = 5 };
 
 typedef enum { ABSENT, FOLDER, BY_STATUS, BY_CONTENTS } Evidence;
@@ -25,7 +27,7 @@ typedef struct {
 
 struct Dependencies {
     GHashTable *by_path;
-    GArray *visits; /* made by the first check, for those that follow */
+    GArray *visits; /* sorted by folder; built by the first check, then reused */
     char *doubt;
 };
 
@@ -119,7 +121,7 @@ static gboolean changed_since(const char *path, struct timespec moment)
     struct stat status;
     if (stat(path, &status) != 0)
         return TRUE;
-    /* A time in whole seconds may stand for any moment of the two that follow. */
+    /* A timestamp in whole seconds may come from a file system that rounds down by up to 2 s. */
     time_t seconds = status.st_ctim.tv_sec + (status.st_ctim.tv_nsec == 0 ? 2 : 0);
     return seconds != moment.tv_sec ? seconds > moment.tv_sec
                                     : status.st_ctim.tv_nsec >= moment.tv_nsec;
@@ -189,8 +191,10 @@ const char *dependencies_doubt(const Dependencies *dependencies)
     return dependencies->doubt;
 }
 
-/* A small cell rests on over a thousand paths in a few dozen folders, many of which do not exist.
- * So each folder is looked up only once. */
+/*
+ * The folder of the last path checked, kept open. Even a small cell depends on over a thousand
+ * paths in a few dozen folders, many of which do not exist, so each folder is looked up only once.
+ */
 typedef struct {
     const char *path;
     gsize length;
@@ -229,7 +233,7 @@ static gboolean has_changed(const Dependency *dependency, Parent *parent)
 }
 
 typedef struct {
-    guint64 folder; /* a hash */
+    guint64 folder; /* a hash of the folder's path */
     const Dependency *dependency;
 } Visit;
 

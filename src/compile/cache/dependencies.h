@@ -1,5 +1,7 @@
-/* Every path that a result rests on, including those where a tool looked and found nothing:
- * a file that appears there later would shadow the one that was used. */
+/*
+ * The paths that a build result depends on. They include paths where a tool looked and found
+ * nothing, since a file created there later would shadow the one that was used.
+ */
 #pragma once
 
 #include <glib.h>
@@ -11,11 +13,13 @@ Dependencies *dependencies_new(void);
 void dependencies_free(Dependencies *dependencies);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dependencies, dependencies_free)
 
-/* Take this just before a tool starts. */
+/* The time to pass as `started` below. Call it just before the tool starts. */
 struct timespec dependencies_clock(void);
 
-/* Adds what the shim recorded, apart from paths below `ignored` and those that `known` has, which
- * are taken from it. `known` may be NULL. Relative paths start at `cwd`. */
+/*
+ * Adds the paths in the shim's trace, except those below `ignored`. A path that is in `known`
+ * (which may be NULL) is copied from there, not examined again. Relative paths start at `cwd`.
+ */
 void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct timespec started,
                             const char *cwd, const char *ignored, const Dependencies *known);
 void dependencies_merge(Dependencies *into, const Dependencies *from);

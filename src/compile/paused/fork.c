@@ -23,7 +23,10 @@ gboolean fork_is_alive(const Fork *fork)
     return fork->socket >= 0 && poll(&state, 1, 0) == 0;
 }
 
-/* It is not our child, so its id is known to be its own only while its socket is open. */
+/*
+ * The fork is not our child, so its pid may be reused once it exits. Kill it only while its socket
+ * is open.
+ */
 void fork_clear(Fork *fork)
 {
     if (fork->pid > 1 && fork_is_alive(fork))

@@ -1,4 +1,7 @@
-/* The build's end of the shim's protocol: one tool that is paused, or a fork of one. */
+/*
+ * The build's side of the protocol in wire/shim.h. A Fork is a handle on a compiler or linker
+ * process that the shim has paused, or on a fork of such a process.
+ */
 #pragma once
 
 #include "base/cancel.h"
@@ -7,7 +10,7 @@
 
 typedef struct {
     int socket;
-    int pid; /* 0 until the tool has said */
+    int pid; /* 0 until the tool has reported it */
 } Fork;
 
 #define NO_FORK ((Fork){-1, 0})
@@ -20,7 +23,7 @@ void fork_clear(Fork *fork);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fork, fork_clear)
 gboolean fork_is_alive(const Fork *fork);
 
-/* Has `paused` fork, and go on in `folder`. */
+/* Asks the `paused` tool for a fork that continues in `folder`. */
 gboolean fork_request(const Fork *paused, const Folder *folder, ForkRequest request,
                       const Cancel *cancel, Fork *fork);
 gboolean fork_await_pause(Fork *fork, const Cancel *cancel);

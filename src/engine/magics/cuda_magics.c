@@ -92,8 +92,10 @@ static gboolean save(const Execution *execution, const char *path, const char *b
     return TRUE;
 }
 
-/* Tutorials write names such as ../main.cu or /content/util.h. These are no group's, and go where
- * they say. */
+/*
+ * Tutorials use names such as ../main.cu or /content/util.h. Such a file is saved at that path,
+ * outside any group.
+ */
 static char *named_file(const Execution *execution, const Command *command, GError **error)
 {
     g_autofree char *path = program_named_path(execution, command);
@@ -209,7 +211,7 @@ gboolean show_gpus(const Execution *execution, const Command *command, GError **
     g_auto(Program) program = {0};
     if (!program_resolve_flags(&program, execution, &command->flags, error))
         return FALSE;
-    /* The spare context would count as memory in use. */
+    /* The spare runner's GPU context would count as memory in use. */
     spare_runner_release(execution->engine->spare_runner);
     g_autoptr(Machine) machine = machine_measure(execution, program.launcher, error);
     if (machine == NULL)

@@ -1,4 +1,4 @@
-/* The magics that prepare the place where cells run: its files, its folder and its variables. */
+/* The magics for files, the working folder and environment variables. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,7 +10,9 @@
 #include "base/text.h"
 #include "engine/magics/commands.h"
 
-/* Claims the space before any old text is touched, so that a full disk leaves the file whole. */
+/*
+ * Allocates the disk space before overwriting anything, so a full disk leaves the old file intact.
+ */
 static gboolean reserve(int file, off_t old_size, off_t new_size)
 {
     int cause = new_size > old_size ? posix_fallocate(file, old_size, new_size - old_size) : 0;

@@ -24,8 +24,10 @@ static GStrv shell_environment(const Execution *execution)
     return g_environ_setenv(env, "PATH", path, TRUE);
 }
 
-/* A script's background jobs end with it. This makes the shell list them in the file "jobs" as it
- * exits. The first `jobs` forgets those that have finished. */
+/*
+ * A script's background jobs are killed when it ends. To warn about that, an EXIT trap lists them
+ * in the file "jobs". The first `jobs` command clears those that have already finished.
+ */
 static char *listing_its_jobs(const char *script, const Folder *folder)
 {
     if (strchr(script, '&') == NULL)
@@ -45,8 +47,10 @@ static void mention_jobs(EventSink sink, const Folder *folder)
                         "finish, and use %%%%bash --bg to go on meanwhile.");
 }
 
-/* Given with -c, a script has no temporary path to show in its errors, but Linux limits the length
- * of an argument. */
+/*
+ * Prefers -c, so that the shell's errors show no temporary path. A long script goes in a file,
+ * since Linux limits the length of an argument.
+ */
 static gboolean add_script(GPtrArray *argv, const char *script, const Folder *folder,
                            GError **error)
 {
@@ -94,7 +98,10 @@ static gboolean run_in_foreground(const Execution *execution, char *const *shell
     return TRUE;
 }
 
-/* Job control gives the job a process group of its own, which only the kernel's end sweeps up. */
+/*
+ * `set -m` puts the job in its own process group, so it outlives the cell. It is killed when the
+ * kernel ends.
+ */
 static gboolean run_in_background(const Execution *execution, char *shell, const char *script,
                                   GError **error)
 {
@@ -115,7 +122,7 @@ static gboolean run_in_background(const Execution *execution, char *shell, const
     return TRUE;
 }
 
-/* As in IPython, a command's two streams are one. */
+/* As in IPython, stderr is merged into stdout. */
 static gboolean run_line(const Execution *execution, const char *line, GError **error)
 {
     if (text_matches(line, "(?<![&\\\\])&\\z"))
@@ -124,7 +131,7 @@ static gboolean run_line(const Execution *execution, const char *line, GError **
                              FALSE, error);
 }
 
-/* A second ! is IPython's way to capture output. */
+/* IPython's !! captures the output. Here it runs like a single !. */
 gboolean run_shell_line(const Execution *execution, const Command *command, GError **error)
 {
     return run_line(execution, command->line + strspn(command->line, "!"), error);
@@ -139,7 +146,7 @@ gboolean run_script(const Execution *execution, const Command *command, GError *
                              !flag_is_on(&command->flags, FLAG_NO_RAISE_ERROR), error);
 }
 
-/* The Python that cucell was installed with, when there is one. */
+/* Uses the Python that cucell was installed with, or else python3 from the PATH. */
 gboolean run_pip(const Execution *execution, const Command *command, GError **error)
 {
     g_autofree char *sibling = installed_path("../../bin/python3");

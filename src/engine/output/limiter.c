@@ -10,7 +10,9 @@
 enum {
     PROMPT_SIZE = 2 << 10,
     MAX_DISPLAYS = 1000,
-    /* Past the limits there is still this much for plain text, such as cucell's own notes. */
+    /*
+     * An extra allowance for plain-text displays, so cucell's own notes still show past the limits.
+     */
     RESERVED_DISPLAYS = 100,
     RESERVED_BYTES = 64 << 10,
 };
@@ -22,7 +24,7 @@ typedef struct {
 
 struct Limiter {
     EventSink downstream;
-    Settings settings; /* only its numbers stay valid */
+    Settings settings; /* a shallow copy: its strings may dangle */
     char *folder;
 
     gint64 stream_room;
@@ -47,7 +49,7 @@ Limiter *limiter_new(EventSink downstream, const Settings *settings, const char 
     return limiter;
 }
 
-/* The line that stands where the output was cut. */
+/* Shows or updates the line that marks where the output was cut. */
 static void mark_cut(const Limiter *limiter, const char *text, gboolean is_update)
 {
     emit_display(limiter->downstream, &(Display){.text = text,

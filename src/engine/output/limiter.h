@@ -1,5 +1,7 @@
-/* Keeps a cell's output to what a browser and jupyter_server can take. The notebook gets the start
- * and the end of the streams, and a file gets what follows the start. */
+/*
+ * Limits a cell's output to what a browser and jupyter_server can handle. The notebook gets the
+ * start and the end of long output, and everything after the start is saved to a file.
+ */
 #pragma once
 
 #include "cell/settings.h"
@@ -7,7 +9,9 @@
 
 typedef struct Limiter Limiter;
 
-/* `folder` is made when it is first needed. It keeps only the latest few files. */
+/*
+ * `folder` holds the overflow files. It is created when needed, and only the latest few are kept.
+ */
 Limiter *limiter_new(EventSink downstream, const Settings *settings, const char *folder);
 EventSink limiter_sink(Limiter *limiter);
 /* Shows the end of the output and says what was left out, then frees. */

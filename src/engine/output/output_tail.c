@@ -9,7 +9,10 @@ typedef struct {
     gint64 cost;
 } Character;
 
-/* A bad byte becomes U+FFFD, and a control character an escape such as \n or \u001b. */
+/*
+ * The first character's size, and its cost in bytes of JSON. There a bad byte becomes U+FFFD, and a
+ * control character an escape such as \n or \u001b.
+ */
 static Character first_character(const char *bytes, gsize size)
 {
     guchar first = (guchar)bytes[0];
@@ -43,7 +46,7 @@ gsize output_head_size(const char *bytes, gsize size, gint64 *room)
     return newline != NULL ? (gsize)(newline + 1 - bytes) : fitting;
 }
 
-/* The arrays have room to spare, so that bytes move only once for each TAIL_SIZE that comes. */
+/* The buffers hold twice TAIL_SIZE, so the memmove() is needed only once per TAIL_SIZE appended. */
 void output_tail_append(OutputTail *tail, EventType stream, const char *bytes, gsize size)
 {
     gsize added = MIN(size, TAIL_SIZE);
@@ -75,7 +78,7 @@ static gsize first_shown(const OutputTail *tail, gint64 room)
         spare += next.cost;
         start += next.size;
     }
-    /* Starting on a line is worth losing part of one, but not most of what there is to show. */
+    /* Start at a line boundary, unless that would drop more than half of the text. */
     const char *newline = memchr(tail->bytes + start, '\n', (tail->size - start) / 2);
     return newline != NULL ? (gsize)(newline + 1 - tail->bytes) : start;
 }

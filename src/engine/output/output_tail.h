@@ -1,15 +1,20 @@
-/* The two ends of long output, measured by what they cost in JSON. */
+/*
+ * Selects the start and the end of long output. Sizes ("cost", "room") are in bytes of escaped
+ * JSON.
+ */
 #pragma once
 
 #include "cucell/events.h"
 
-/* How many of the first bytes fit in `*room`, which it lowers by their cost. When not all fit,
- * they end with a line if they can. */
+/*
+ * Returns how many leading bytes fit in `*room`, and subtracts their cost from it. If not all fit,
+ * the cut is made after a newline where possible.
+ */
 gsize output_head_size(const char *bytes, gsize size, gint64 *room);
 
 enum { TAIL_SIZE = 64 << 10 };
 
-/* The last bytes of both streams. All zeros is empty. */
+/* The last bytes of both streams. A zeroed struct is an empty tail. */
 typedef struct {
     char bytes[2 * TAIL_SIZE];
     guint8 streams[2 * TAIL_SIZE]; /* the EventType of each byte */
