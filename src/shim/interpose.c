@@ -44,7 +44,10 @@ static int open_traced(int folder, const char *path, int flags, va_list rest)
     }
     pause_before_opening(path);
     int fd = real(folder, path, flags);
-    return folder == AT_FDCWD || path[0] == '/' ? traced(path, fd) : fd;
+    if (folder == AT_FDCWD)
+        return traced(path, fd);
+    trace_lookup(folder, path);
+    return fd;
 }
 
 #define HOOK_OPEN(name, folder, ...)                                                               \
@@ -101,6 +104,55 @@ HOOK_LOOKUP(access, (const char *path, int mode), (path, mode))
 HOOK_LOOKUP(stat, (const char *path, void *status), (path, status))
 HOOK_LOOKUP(stat64, (const char *path, void *status), (path, status))
 
+/* These look at a symbolic link itself, and the cache looks at what a path leads to. */
+#define HOOK_LINK_LOOKUP(type, name, folder, parameters, arguments)                                \
+    HOOK(type, name, parameters)                                                                   \
+    {                                                                                              \
+        REAL(name);                                                                                \
+        trace_lookup(folder, path);                                                                \
+        return real arguments;                                                                     \
+    }
+
+/* clang-format off */
+HOOK_LINK_LOOKUP(int, lstat, AT_FDCWD, (const char *path, void *status), (path, status))
+HOOK_LINK_LOOKUP(int, lstat64, AT_FDCWD, (const char *path, void *status), (path, status))
+HOOK_LINK_LOOKUP(int, fstatat, at, (int at, const char *path, void *status, int flags),
+                 (at, path, status, flags))
+HOOK_LINK_LOOKUP(int, fstatat64, at, (int at, const char *path, void *status, int flags),
+                 (at, path, status, flags))
+HOOK_LINK_LOOKUP(int, faccessat, at, (int at, const char *path, int mode, int flags),
+                 (at, path, mode, flags))
+HOOK_LINK_LOOKUP(ssize_t, readlink, AT_FDCWD, (const char *path, char *target, size_t size),
+                 (path, target, size))
+/* clang-format on */
+
+/* gcc opens a system header by its resolved path, so only this call shows a link on the way. */
+HOOK(char *, realpath, (const char *path, char *resolved))
+{
+    trace_lookup(AT_FDCWD, path);
+    char *found = canonicalize_file_name(path);
+    if (found == NULL || resolved == NULL)
+        return found;
+    (void)snprintf(resolved, PATH_MAX, "%s", found);
+    free(found);
+    return resolved;
+}
+
+HOOK(char *, __realpath_chk, (const char *path, char *resolved, size_t size))
+{
+    (void)size;
+    return hook_realpath(path, resolved);
+}
+
+/* A hook on dlopen() would change whose run path is searched. So the loaded libraries are recorded
+ * instead: here, at each pause and at the exit. */
+HOOK(int, dlclose, (void *library))
+{
+    REAL(dlclose);
+    trace_libraries();
+    return real(library);
+}
+
 HOOK(DIR *, opendir, (const char *path))
 {
     REAL(opendir);
@@ -116,6 +168,17 @@ HOOK(int, __xstat, (int version, const char *path, void *status))
 {
     (void)version;
     return hook_stat(path, status);
+}
+
+HOOK(int, __lxstat, (int version, const char *path, void *status))
+{
+    (void)version;
+    return hook_lstat(path, status);
+}
+
+HOOK(int, __lxstat64, (int version, const char *path, void *status))
+{
+    return hook___lxstat(version, path, status);
 }
 
 HOOK(int, __xstat64, (int version, const char *path, void *status))
@@ -155,6 +218,7 @@ HOOK(struct tm *, localtime, (const time_t *time))
 HOOK(void, _exit, (int code))
 {
     REAL(_exit);
+    trace_libraries();
     pause_report_exit(code);
     real(code);
 }

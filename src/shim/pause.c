@@ -46,6 +46,7 @@ void pause_report_exit(int code)
 static void report_when_flushed(int code, void *unused)
 {
     (void)unused;
+    trace_libraries();
     if (finishing_fork != 0 && fflush(NULL) == 0)
         pause_report_exit(code);
 }
@@ -141,6 +142,7 @@ static void become_fork(ForkOrder order)
 /* Returns only in a fork. */
 static void serve_forks(void)
 {
+    trace_libraries();
     pages_begin();
     require(fflush(NULL) == 0 && report(FORK_PAUSED));
     (void)signal(SIGCHLD, SIG_IGN);

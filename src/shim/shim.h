@@ -6,6 +6,11 @@
 
 /* Records that the tool looked for `path`. Keeps errno. */
 void trace_path(const char *path, bool found);
+/* The same for a call whose result does not say whether `path` leads to a file. `folder` is as for
+ * openat(). */
+void trace_lookup(int folder, const char *path);
+/* Records the shared libraries that the tool has loaded, plugins included. */
+void trace_libraries(void);
 void trace_clock(void);
 
 /* Whether `path` is in the work folder, and ends with `suffix`. */

@@ -1,6 +1,9 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -26,6 +29,37 @@ void trace_path(const char *path, bool found)
 {
     if (path != NULL && !is_work_file(path, ""))
         record(found ? TRACE_FOUND : TRACE_ABSENT, path);
+}
+
+/* Makes system calls directly, since libc's functions are hooked. */
+void trace_lookup(int folder, const char *path)
+{
+    if (path == NULL || *path == '\0' || folder == WORK_FD)
+        return;
+    int saved = errno;
+    char whole[2 * PATH_MAX] = "";
+    if (folder != AT_FDCWD && *path != '/') {
+        char link[32];
+        (void)snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
+        long length = syscall(SYS_readlinkat, AT_FDCWD, link, whole, PATH_MAX);
+        (void)snprintf(whole + (length > 0 ? length : 0), PATH_MAX, "/%s", path);
+        path = whole;
+    }
+    trace_path(path, syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0);
+    errno = saved;
+}
+
+static int trace_library(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (strchr(library->dlpi_name, '/') != NULL)
+        trace_path(library->dlpi_name, true);
+    return 0;
+}
+
+void trace_libraries(void)
+{
+    dl_iterate_phdr(trace_library, NULL);
 }
 
 void trace_clock(void)
