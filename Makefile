@@ -52,7 +52,7 @@ $(BUILD)/bin/cucell: $(call objects,$(PROGRAM_SOURCES))
 $(HELPERS)/cucell-janitor: $(call bare_objects,src/helpers/janitor.c src/sys/sweep.c)
 $(HELPERS)/cucell-runner: $(call bare_objects,src/helpers/runner.c src/helpers/driver.c src/sys/packet.c)
 $(HELPERS)/cucell-node-agent: $(call bare_objects,src/helpers/node_agent.c src/sys/packet.c \
-	src/sys/procfs.c)
+	src/sys/procfs.c src/wire/frame_reader.c)
 $(HELPERS)/libcucell-shim.so: $(call bare_objects,$(wildcard src/shim/*.c) src/sys/packet.c)
 $(HELPERS)/libcucell-runtime.so: $(call bare_objects,$(wildcard src/runtime/*.c))
 

@@ -21,6 +21,9 @@ typedef struct {
     /* Where the cell runs. NULL keeps the engine's own, which %cd and %env change. */
     const char *cwd;
     char *const *env;
+    /* A thread of the parent process, whose umask, limits, priority and CPUs the cell gets. Or 0.
+     */
+    int parent_thread;
     gboolean allow_input; /* without it, programs see the end of their input */
     Cancel *cancel;       /* interrupts the cell */
 
@@ -28,6 +31,8 @@ typedef struct {
     const char *file;
     const Flags *flags;
     gboolean inherit_stdin;
+    const int *passed_fds; /* further descriptors that the program inherits */
+    gsize passed_fd_count;
 } Request;
 
 /* Cheap: it starts nothing. */

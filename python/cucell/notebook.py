@@ -43,7 +43,8 @@ class Notebook:
         """Runs a cell in the current folder and environment, and raises if it fails."""
         # Unlike getcwd(), this also names a folder that has been deleted.
         cwd = os.readlink("/proc/self/cwd")
-        place = {"cwd": cwd, "env": self._environment(), "execution_count": count}
+        place: Json = {"cwd": cwd, "env": self._environment(), "execution_count": count}
+        place["thread"] = threading.get_native_id()
         content = {"code": code, "store_history": False, "stop_on_error": False, **options}
         reply = self._exchange(content, {"cucell": place})
         if reply["status"] != "ok":

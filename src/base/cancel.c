@@ -66,6 +66,13 @@ int cancel_fd(const Cancel *cancel)
 
 gboolean cancel_wait_readable(const Cancel *cancel, int fd, int timeout_ms)
 {
+    enum { SLICE_MS = 20 };
     struct pollfd fds[] = {{fd, POLLIN, 0}, {cancel != NULL ? cancel->fd : -1, POLLIN, 0}};
-    return TEMP_FAILURE_RETRY(poll(fds, G_N_ELEMENTS(fds), timeout_ms)) > 0 && fds[0].revents != 0;
+    /* A token that was made while no descriptor was free cannot wake us, so it is polled. */
+    gboolean is_polled = cancel != NULL && cancel->fd < 0 && timeout_ms == WAIT_FOREVER;
+    while (TEMP_FAILURE_RETRY(poll(fds, G_N_ELEMENTS(fds), is_polled ? SLICE_MS : timeout_ms)) ==
+               0 &&
+           is_polled && !cancel_is_requested(cancel))
+        continue;
+    return fds[0].revents != 0;
 }

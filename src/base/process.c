@@ -68,13 +68,19 @@ static int spawn(const char *path, const ProcessSpec *spec, pid_t *pid)
     posix_spawnattr_init(&attributes);
     sigset_t signals;
     sigemptyset(&signals);
+    if (!spec->takes_interrupts)
+        sigaddset(&signals, SIGINT);
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
                                               POSIX_SPAWN_SETSIGDEF);
 
-    int failure = posix_spawn(pid, path, &actions, &attributes, spec->argv, spec->env);
+    int failure = 0;
+    for (gsize i = 0; i < spec->fd_count; i++)
+        failure = staged[i] < 0 ? EMFILE : failure;
+    if (failure == 0)
+        failure = posix_spawn(pid, path, &actions, &attributes, spec->argv, spec->env);
     for (gsize i = 0; i < spec->fd_count; i++)
         close(staged[i]);
     posix_spawnattr_destroy(&attributes);
@@ -82,22 +88,39 @@ static int spawn(const char *path, const ProcessSpec *spec, pid_t *pid)
     return failure;
 }
 
+/* Returns 0, or an errno. */
+static int start(Process *process, const ProcessSpec *spec)
+{
+    if (process->exit_fd < 0)
+        return errno;
+    g_autofree char *path = program_find(spec->argv[0], spec->env);
+    int failure = path != NULL ? spawn(path, spec, &process->pid) : ENOENT;
+    if (failure != 0)
+        return failure;
+    if (spec->niceness != 0)
+        setpriority(PRIO_PGRP, (id_t)process->pid, spec->niceness);
+    process->waiter = g_thread_try_new("wait", await_exit, process, NULL);
+    if (process->waiter != NULL)
+        return 0;
+    process_signal(process, SIGKILL);
+    waitpid(process->pid, NULL, 0);
+    return EAGAIN;
+}
+
 Process *process_spawn(const ProcessSpec *spec, GError **error)
 {
-    g_autofree char *path = program_find(spec->argv[0], spec->env);
-    pid_t pid = 0;
-    errno = path != NULL ? spawn(path, spec, &pid) : ENOENT;
-    if (errno != 0) {
-        fail_errno(error, "Cannot run %s", spec->argv[0]);
-        return NULL;
-    }
-    if (spec->niceness != 0)
-        setpriority(PRIO_PGRP, (id_t)pid, spec->niceness);
     Process *process = g_new0(Process, 1);
-    process->pid = pid;
     process->exit_fd = eventfd(0, EFD_CLOEXEC);
-    process->waiter = g_thread_new("wait", await_exit, process);
-    return process;
+    errno = start(process, spec);
+    if (errno == 0)
+        return process;
+    if (errno == EAGAIN)
+        fail(error, ERROR_LIMIT, "Cannot run %s. " PROCESS_LIMIT_ADVICE, spec->argv[0]);
+    else
+        fail_errno(error, "Cannot run %s", spec->argv[0]);
+    fd_clear(&process->exit_fd);
+    g_free(process);
+    return NULL;
 }
 
 void process_free(Process *process)

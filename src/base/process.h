@@ -17,12 +17,18 @@ typedef struct {
     const FdMapping *fds;
     gsize fd_count;
     int niceness;
+    /* Only the user's own programs take SIGINT. It stays blocked in the rest, since VS Code sends
+     * its interrupt to every descendant of a kernel. */
+    gboolean takes_interrupts;
 } ProcessSpec;
 
 typedef struct {
     int code;   /* 128 + signal when there was one */
     int signal; /* 0 after a normal exit */
 } ExitStatus;
+
+#define PROCESS_LIMIT_ADVICE                                                                       \
+    "The limit on processes and threads is reached: see ulimit -u, and the cgroup's pids.max."
 
 typedef struct Process Process;
 

@@ -1,5 +1,13 @@
 #include "base/task.h"
 
+GThread *thread_start(const char *name, GThreadFunc work, gpointer data)
+{
+    GThread *thread = g_thread_try_new(name, work, data, NULL);
+    if (thread == NULL)
+        work(data);
+    return thread;
+}
+
 typedef struct {
     void (*work)(gpointer item);
     char *items;
@@ -21,10 +29,10 @@ void parallel_each(void (*work)(gpointer item), gpointer items, gsize count, gsi
     Batch batch = {work, items, count, size, 0};
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (gsize i = 1; i < MIN(count, limit); i++)
-        g_ptr_array_add(threads, g_thread_new("work", work_through, &batch));
+        g_ptr_array_add(threads, thread_start("work", work_through, &batch));
     work_through(&batch);
     for (guint i = 0; i < threads->len; i++)
-        g_thread_join(threads->pdata[i]);
+        g_clear_pointer(&threads->pdata[i], g_thread_join);
 }
 
 struct Claim {

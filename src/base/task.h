@@ -4,6 +4,10 @@
 #include "base/cancel.h"
 #include "base/hash.h"
 
+/* Runs `work` on a new thread. At the system's limit on threads it runs it here and now instead,
+ * and returns NULL. */
+GThread *thread_start(const char *name, GThreadFunc work, gpointer data);
+
 /* Calls `work` on each of `count` items of `size` bytes, at most `limit` at once, and waits. */
 void parallel_each(void (*work)(gpointer item), gpointer items, gsize count, gsize size,
                    guint limit);

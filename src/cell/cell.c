@@ -82,10 +82,26 @@ static char *peek_past(Lines *lines, gboolean (*skipped)(const char *line))
     }
 }
 
+/* Below such a directive, a line that starts with ! or % may be text that the compiler skips. */
+static gboolean opens_skipped_text(const char *line, const char *rest)
+{
+    if (lexer_is_directive(line) && lexer_open_count(line) > 0)
+        return TRUE;
+    return text_matches(
+               line,
+               "\\A#(if|\\s++(ifn?def\\s++\\w++\\z|if\\s*+(\\d|!|\\(|defined\\b|[A-Z_]{2})))") &&
+           text_matches(rest, "^\\s*+#\\s*+endif\\b");
+}
+
 static gboolean starts_with_command(Lines lines)
 {
-    g_autofree char *line = peek_past(&lines, is_comment_or_directive);
-    return line != NULL && is_command(line);
+    for (;;) {
+        g_autofree char *line = next_line(&lines);
+        if (line == NULL || !is_comment_or_directive(line))
+            return line != NULL && is_command(line);
+        if (*line == '#' && opens_skipped_text(line, lines.rest))
+            return FALSE;
+    }
 }
 
 /* A cell magic takes the rest of the lines as its body. */

@@ -192,24 +192,38 @@ gboolean groups_has_saved_in(Groups *groups, const char *folder)
     return g_hash_table_find(groups->saved, is_in_folder, (gpointer)folder) != NULL;
 }
 
-gboolean groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out,
-                     GError **error)
+gboolean groups_has_saved(Groups *groups, const char *path)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&groups->lock);
+    return g_hash_table_contains(groups->saved, path);
+}
+
+static gboolean is_foreign(const Groups *groups, const char *path)
+{
+    Mark mark = read_mark(path);
+    return *mark.kernel_id != '\0' && !g_str_equal(mark.kernel_id, groups->kernel_id);
+}
+
+GStrv groups_list_replaced(Groups *groups)
+{
+    GPtrArray *replaced = words_new();
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&groups->lock);
+    GHashTableIter saved;
+    g_hash_table_iter_init(&saved, groups->saved);
+    for (gpointer path = NULL, digest = NULL; g_hash_table_iter_next(&saved, &path, &digest);)
+        if (is_foreign(groups, path) && !has_digest(path, digest))
+            words_add(replaced, path);
+    return words_finish(replaced);
+}
+
+void groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out)
+{
     g_auto(GStrv) names = folder_list(folder);
     for (char **name = names; *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
-        Mark mark = read_mark(path);
-        const char *ours = g_hash_table_lookup(groups->saved, path);
-        gboolean is_foreign =
-            *mark.kernel_id != '\0' && !g_str_equal(mark.kernel_id, groups->kernel_id);
-        if (ours != NULL && is_foreign && !has_digest(path, ours))
-            return fail(error, ERROR_USAGE,
-                        "Another notebook has replaced %s. Run the cell that saves it again, or "
-                        "give the group another name.",
-                        path);
-        if (source_language(*name) != NULL && ((*name)[0] != '.' || ours != NULL))
-            words_add(ours == NULL && is_foreign && left_out != NULL ? left_out : paths, path);
+        gboolean is_ours = groups_has_saved(groups, path);
+        if (source_language(*name) != NULL && ((*name)[0] != '.' || is_ours))
+            words_add(!is_ours && left_out != NULL && is_foreign(groups, path) ? left_out : paths,
+                      path);
     }
-    return TRUE;
 }

@@ -26,12 +26,13 @@ gboolean groups_save(Groups *groups, const char *path, const char *text, GError 
 /* Removes the files that are as cucell saved them, and the folders that this empties. */
 gboolean groups_delete(Groups *groups, const char *folder, GError **error);
 
+/* Whether this kernel has saved the file at `path`. */
+gboolean groups_has_saved(Groups *groups, const char *path);
+/* The paths of this kernel's files that another kernel has since saved other text in. */
+GStrv groups_list_replaced(Groups *groups);
 /* Whether this kernel has saved a file in `folder`. */
 gboolean groups_has_saved_in(Groups *groups, const char *folder);
 
-/*
- * Appends the paths of the files to compile. Files that only another kernel saved go to `left_out`
- * instead, if it is given. Fails when another kernel has overwritten a file that this one saved.
- */
-gboolean groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out,
-                     GError **error);
+/* Appends the paths of the files to compile. When `left_out` is given, it gets those that only
+ * another kernel saved. */
+void groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out);

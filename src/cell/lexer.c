@@ -168,6 +168,12 @@ char *lexer_head(const char *text, gsize *length)
     return g_string_free(g_string_truncate(head, kept), FALSE);
 }
 
+gboolean lexer_expands_macros(const char *head)
+{
+    return text_matches(head, "^#\\s*+(include\\b\\s*+[^<\"]|"
+                              "(el)?if\\b(defined[ (]++\\w++|\\d\\w*+|[^\\w\n])*+\\w)");
+}
+
 int lexer_open_count(const char *text)
 {
     int count = 0;

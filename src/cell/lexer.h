@@ -19,6 +19,9 @@ gboolean lexer_is_directive(const char *line);
  */
 char *lexer_head(const char *text, gsize *length);
 
+/* Whether a head has an #if, #elif or #include in which the preprocessor may expand a macro. */
+gboolean lexer_expands_macros(const char *head);
+
 /* How many brackets, comments and raw strings are still open. Negative after a stray closer. */
 int lexer_open_count(const char *text);
 

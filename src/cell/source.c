@@ -9,11 +9,10 @@
 #include "cell/cell.h"
 #include "cell/lexer.h"
 
-Source *source_new(const char *name, const char *folder, const char *text, int first_line)
+Source *source_new(const char *name, const char *text, int first_line)
 {
     Source *source = g_new(Source, 1);
-    *source =
-        (Source){g_strdup(name), g_strdup(folder), lexer_plain_spaces(text), first_line, FALSE};
+    *source = (Source){g_strdup(name), lexer_plain_spaces(text), first_line, FALSE};
     return source;
 }
 
@@ -48,14 +47,12 @@ char *source_file_read(const char *path, GError **error)
 Source *source_read(const char *path, const char *name, GError **error)
 {
     g_autofree char *text = source_file_read(path, error);
-    g_autofree char *folder = g_path_get_dirname(path);
-    return text != NULL ? source_new(name, folder, text, 1) : NULL;
+    return text != NULL ? source_new(name, text, 1) : NULL;
 }
 
 void source_free(Source *source)
 {
     g_free(source->name);
-    g_free(source->folder);
     g_free(source->text);
     g_free(source);
 }
@@ -63,6 +60,17 @@ void source_free(Source *source)
 GPtrArray *sources_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)source_free);
+}
+
+char *source_sibling(const Source *source, const char *name)
+{
+    const char *slash = strrchr(source->name, '/');
+    /* "./" keeps a path from being read as an option, and tells a real cell.cu from the cell. */
+    gboolean needs_dot =
+        strchr("-@", *source->name) != NULL ||
+        (source->is_cell && strstr(source->text, "\"" CELL_FILE_NAME "\"") != NULL);
+    return g_strdup_printf("%s%.*s%s", needs_dot ? "./" : "",
+                           slash != NULL ? (int)(slash + 1 - source->name) : 0, source->name, name);
 }
 
 const char *source_language(const char *name)
@@ -102,6 +110,6 @@ Hash source_outline(const Source *source)
 
 void source_hash(Hash *hash, const Source *source)
 {
-    hash_add_words(hash, WORDS(source->name, source->folder, source->text));
+    hash_add_words(hash, WORDS(source->name, source->text));
     hash_add(hash, &source->first_line, sizeof source->first_line);
 }

@@ -10,14 +10,13 @@
 #define CELL_FILE_NAME "cell.cu"
 
 typedef struct {
-    char *name;   /* in __FILE__ and in compilers' messages */
-    char *folder; /* where its quoted includes are looked for */
+    char *name; /* in __FILE__ and in messages: absolute, or relative to the working folder */
     char *text;
     int first_line;
     gboolean is_cell;
 } Source;
 
-Source *source_new(const char *name, const char *folder, const char *text, int first_line);
+Source *source_new(const char *name, const char *text, int first_line);
 /* Reads the file at the absolute `path`. `name` is what messages will call it. */
 Source *source_read(const char *path, const char *name, GError **error);
 void source_free(Source *source);
@@ -25,6 +24,9 @@ GPtrArray *sources_new(void);
 
 /* The text of a source file, without a byte-order mark and with \n line ends. */
 char *source_file_read(const char *path, GError **error);
+
+/* The path of a file called `name` in the source's folder, spelled as a compiler would. */
+char *source_sibling(const Source *source, const char *name);
 
 /* ".cu", ".cpp" or ".c" for a file that is compiled, else NULL. */
 const char *source_language(const char *name);

@@ -79,8 +79,8 @@ static int stream_socket(void)
 static void start_server(int listener, char *key)
 {
     g_autofree char *self = realpath("/proc/self/exe", NULL);
-    ProcessSpec spec = {WORDS(self, SERVER_COMMAND, key),     environ, NULL,
-                        &(FdMapping){listener, STDIN_FILENO}, 1,       0};
+    ProcessSpec spec = {WORDS(self, SERVER_COMMAND, key), environ,
+                        .fds = &(FdMapping){listener, STDIN_FILENO}, .fd_count = 1};
     if (self != NULL)
         process_abandon(process_spawn(&spec, NULL));
 }

@@ -1,7 +1,9 @@
 #include "cli/run.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
@@ -44,7 +46,11 @@ static Cancel *cancel_on_signals(void)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
     cancel = cancel_new(NULL);
-    g_thread_unref(g_thread_new("signals", await_signal, cancel));
+    GThread *thread = g_thread_try_new("signals", await_signal, cancel, NULL);
+    if (thread != NULL)
+        g_thread_unref(thread);
+    else
+        pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
     return cancel;
 }
 
@@ -58,17 +64,36 @@ static void send_to_server(gpointer server, const char *line)
     client_send_input(*(int *)server, line);
 }
 
+/* What the shell opened for the program: `3<file`, and the /dev/fd/63 of a <(...) among the
+ * arguments. Any other open descriptor is one that the terminal let slip. */
+static GArray *find_passed_fds(const Flags *flags)
+{
+    enum { LAST_REDIRECTED = 9, LAST_PASSED = 99 };
+    GArray *passed = g_array_new(FALSE, FALSE, sizeof(int));
+    const char *arguments = flag_text(flags, FLAG_ARGS);
+    for (int fd = STDERR_FILENO + 1; fd <= (arguments != NULL ? LAST_PASSED : LAST_REDIRECTED);
+         fd++) {
+        g_autofree char *name = g_strdup_printf("/fd/%d", fd);
+        if ((fd <= LAST_REDIRECTED || strstr(arguments, name) != NULL) && fcntl(fd, F_GETFD) == 0)
+            g_array_append_val(passed, fd);
+    }
+    return passed;
+}
+
 static int execute(char *const *arguments, const char *file, const char *code, const Flags *flags)
 {
     g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) passed = find_passed_fds(flags);
     Request request = {.front_end = FRONT_COMMAND,
                        .code = code,
                        .cancel = cancel_on_signals(),
                        .file = file,
                        .flags = flags,
                        .allow_input = TRUE,
-                       .inherit_stdin = !isatty(STDIN_FILENO)};
-    g_auto(Fd) server = client_connect(arguments, code);
+                       .inherit_stdin = !isatty(STDIN_FILENO),
+                       .passed_fds = (int *)(void *)passed->data,
+                       .passed_fd_count = passed->len};
+    g_auto(Fd) server = passed->len == 0 ? client_connect(arguments, code) : -1;
     g_autoptr(Engine) engine = server < 0 ? engine_new() : NULL;
     Terminal terminal = terminal_new(engine != NULL ? (LineSink){send_to_engine, engine}
                                                     : (LineSink){send_to_server, &server},
@@ -111,7 +136,5 @@ int run_main(int argc, char **argv)
              "cucell run takes one file. Name more sources with -c, and the program's arguments "
              "with --args.");
     g_autofree char *code = error == NULL ? source_file_read(files->pdata[0], &error) : NULL;
-    if (code != NULL && text_is_blank(code))
-        g_printerr("%s is empty, so there is nothing to run.\n", (char *)files->pdata[0]);
     return code != NULL ? execute(argv + 1, files->pdata[0], code, &flags) : terminal_fail(error);
 }

@@ -8,6 +8,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "cell/flags.h"
 #include "cli/messages.h"
@@ -117,7 +118,7 @@ static void take_order(Server *server)
     dup2(input, STDIN_FILENO);
     server->order = g_steal_pointer(&message.body);
     server->cancel = cancel_new(NULL);
-    server->worker = g_thread_new("cell", work, server);
+    server->worker = thread_start("cell", work, server);
 }
 
 static void hear_client(Server *server)

@@ -4,10 +4,10 @@
 #include "base/cancel.h"
 #include "base/files.h"
 #include "cell/settings.h"
+#include "compile/cache/dependencies.h"
 #include "compile/steps/product.h"
 #include "compile/tools/step_log.h"
-
-typedef struct BuildInputs BuildInputs;
+#include "compile/tools/tool_env.h"
 
 typedef struct {
     const GPtrArray *sources; /* of Source */
@@ -20,7 +20,7 @@ typedef struct {
     const Settings *settings;
     Product wanted; /* a loadable program where that is possible, or always an executable */
     gboolean keep_device_code;
-    gboolean is_ahead; /* nobody is waiting for it yet */
+    gboolean is_ahead; /* nobody is waiting for it yet, so it only fills the cache */
     Cancel *cancel;
     StepLog *step_log;
 } BuildRequest;
@@ -36,12 +36,22 @@ typedef struct {
 typedef struct {
     Folder *folder;
     Product product;
-    char *program;   /* its path; NULL for PRODUCT_DEVICE_CODE */
+    char *program;   /* the path of the executable or loadable program, else NULL */
+    GStrv arguments; /* for the program, from nvcc's --run-args */
     GStrv libraries; /* that a runner could load ahead of it; may be NULL */
     GString *log;
     GPtrArray *notes;
     char *command;          /* the plain nvcc command with the same result */
     GPtrArray *device_code; /* the paths of the .ptx and .cubin files, when kept */
     Toolkit toolkit;
-    BuildInputs *inputs; /* set when the build can be reused for an unchanged cell */
+    Hash request_key;
+    ToolEnv *tool_env;
+    Dependencies *dependencies; /* of every attempt, the failed ones too */
+    gboolean is_reusable;       /* for the same request, while its dependencies hold */
 } Build;
+
+/* Starts an empty build, in a new folder below `parent`. Call build_clear() even when it fails. */
+gboolean build_init(Build *build, const char *parent, GError **error);
+/* Also takes a build that is all zeros. */
+void build_clear(Build *build);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Build, build_clear)

@@ -8,7 +8,7 @@ typedef struct Builder Builder;
 
 /* `single_use` is the token of a process that runs one cell, and must outlive the builder. With
  * NULL, tools are kept paused for later builds. */
-Builder *builder_new(const char *scratch, Cancel *single_use);
+Builder *builder_new(const char *private_folder, Cancel *single_use);
 void builder_free(Builder *builder);
 /* Ends the paused tools, and forgets the last build. */
 void builder_release(Builder *builder);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cell/source.h"
 
-static Hash request_key(const BuildRequest *request)
+Hash build_request_key(const BuildRequest *request)
 {
     Hash key = {0};
     for (guint i = 0; i < request->sources->len; i++)
@@ -18,24 +18,16 @@ static Hash request_key(const BuildRequest *request)
     return key;
 }
 
-BuildInputs *build_inputs_new(const BuildRequest *request, ToolEnv *tool_env, Outcome *outcome)
+void last_build_swap(LastBuild *last, Build *build)
 {
-    if (dependencies_doubt(outcome->dependencies) != NULL)
-        return NULL;
-    BuildInputs inputs = {request_key(request), outcome->dependencies, tool_env_ref(tool_env)};
-    outcome->dependencies = dependencies_new();
-    return g_memdup2(&inputs, sizeof inputs);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&last->lock);
+    Build kept = last->build;
+    last->build = *build;
+    *build = kept;
 }
 
-void build_inputs_free(BuildInputs *inputs)
+gboolean build_is_current(const Build *build, const BuildRequest *request)
 {
-    dependencies_free(inputs->dependencies);
-    tool_env_unref(inputs->tool_env);
-    g_free(inputs);
-}
-
-gboolean build_inputs_hold(const BuildInputs *inputs, const BuildRequest *request)
-{
-    return hash_equal(inputs->key, request_key(request)) &&
-           dependencies_find_change(inputs->dependencies) == NULL;
+    return build->is_reusable && hash_equal(build->request_key, build_request_key(request)) &&
+           dependencies_find_change(build->dependencies) == NULL && file_is_program(build->program);
 }

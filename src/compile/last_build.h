@@ -1,18 +1,19 @@
-/* What a program was built from. With it, an unchanged cell needs neither the plan nor the cache.
- */
+/* The latest program that was built, kept so that an unchanged cell needs neither nvcc's plan nor
+ * the cache. Safe on any thread. */
 #pragma once
 
 #include "compile/build.h"
-#include "compile/tools/step.h"
 
-struct BuildInputs {
-    Hash key;
-    Dependencies *dependencies;
-    ToolEnv *tool_env;
-};
+/* All zeros is empty. */
+typedef struct {
+    GMutex lock;
+    Build build;
+} LastBuild;
 
-/* Takes the outcome's dependencies. NULL when they cannot vouch for the program. */
-BuildInputs *build_inputs_new(const BuildRequest *request, ToolEnv *tool_env, Outcome *outcome);
-void build_inputs_free(BuildInputs *inputs);
-/* Whether building `request` now would give the same program. */
-gboolean build_inputs_hold(const BuildInputs *inputs, const BuildRequest *request);
+/* A hash of all that a build is given. */
+Hash build_request_key(const BuildRequest *request);
+
+/* Exchanges `build` with the one that is kept. Either may be all zeros. */
+void last_build_swap(LastBuild *last, Build *build);
+/* Whether building `request` now would give the same program as `build`. */
+gboolean build_is_current(const Build *build, const BuildRequest *request);

@@ -2,25 +2,158 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "compile/repairs.h"
 #include "toolchain/gpus.h"
 
-/* cucell itself finds the architecture, and needs the shared CUDA runtime to watch its calls. */
-static GStrv without_overridden(char *const *flags)
+#define FLAG_VARIABLES WORDS("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+
+void nvcc_flags_clear(NvccFlags *flags)
+{
+    g_strfreev(flags->flags);
+    g_strfreev(flags->variables);
+    g_free(flags->output);
+}
+
+/* nvcc hands every step to a shell. It puts macros and paths in double quotes, which still allow a
+ * command in backticks or $(), and passes the other flags with no quotes. */
+gboolean nvcc_flags_check(char *const *flags, GError **error)
+{
+    for (char *const *flag = flags; *flag != NULL; flag++) {
+        gboolean is_macro =
+            text_matches(*flag, "\\A(-D|--define-macro)") ||
+            (flag > flags && words_contain(WORDS("-D", "--define-macro"), flag[-1]));
+        gboolean is_path = text_matches(*flag, "\\A-[IL]") ||
+                           (flag > flags && words_contain(WORDS("-I", "-L", "-o"), flag[-1]));
+        gboolean is_quoted = is_macro || (is_path && strchr(*flag, '"') == NULL);
+        if (text_matches(*flag, "`|\\$\\(") || (!is_quoted && strpbrk(*flag, ";|&<>\n") != NULL))
+            return fail(
+                error, ERROR_USAGE,
+                "The compiler flag %s holds shell syntax, which nvcc would run as a command.\n"
+                "Run the command in a cell of its own, and put its result in the flags.",
+                *flag);
+    }
+    return TRUE;
+}
+
+typedef enum { OTHER, ARCH, CODE, GENCODE, CUDART, OUTPUT, RUN, RUN_ARGS } OptionKind;
+
+static const struct {
+    const char *name, *long_name;
+} known_options[] = {
+    [ARCH] = {"-arch", "--gpu-architecture"},    [CODE] = {"-code", "--gpu-code"},
+    [GENCODE] = {"-gencode", "--generate-code"}, [CUDART] = {"-cudart", "--cudart"},
+    [OUTPUT] = {"-o", "--output-file"},          [RUN] = {"-run", "--run"},
+    [RUN_ARGS] = {"-run-args", "--run-args"},
+};
+
+typedef struct {
+    OptionKind kind;
+    const char *value;
+    int word_count;
+} Option;
+
+static Option read_option(char *const *words)
+{
+    g_autofree char *name = g_strndup(*words, strcspn(*words, "="));
+    const char *equals = strchr(*words, '=');
+    for (OptionKind kind = ARCH; kind < G_N_ELEMENTS(known_options); kind++) {
+        if (!g_str_equal(name, known_options[kind].name) &&
+            !g_str_equal(name, known_options[kind].long_name))
+            continue;
+        if (equals != NULL || kind == RUN)
+            return (Option){kind, equals != NULL ? equals + 1 : "", 1};
+        if (words[1] != NULL)
+            return (Option){kind, words[1], 2};
+    }
+    /* The word after one of these is another tool's option, whatever it looks like. */
+    gboolean passes_on =
+        words[1] != NULL && text_matches(*words, "\\A(-X[a-z]+|--[a-z]+-options)\\z");
+    return (Option){OTHER, "", 1 + passes_on};
+}
+
+typedef struct {
+    int lowest; /* the oldest architecture that the toolkit builds for */
+    gboolean arch_is_retired;
+    GPtrArray *notes, *arguments;
+    char *output;
+} Filter;
+
+static gboolean is_retired(const Filter *filter, Option option)
+{
+    int architecture = option.kind == ARCH || option.kind == CODE || option.kind == GENCODE
+                           ? architecture_number(option.value)
+                           : 0;
+    return architecture != 0 && architecture < filter->lowest;
+}
+
+/* TRUE when cucell deals with the option, and nvcc must not see it. */
+static gboolean take_option(Filter *filter, Option option, const char *typed)
+{
+    /* nvcc refuses -code without the -arch that it belongs to. */
+    if (is_retired(filter, option) || (option.kind == CODE && filter->arch_is_retired)) {
+        words_take(
+            filter->notes,
+            g_strdup_printf("Left out %.*s %s, since %sthis toolkit starts at sm_%d. You can "
+                            "delete the flag: cucell builds for the attached GPU.",
+                            (int)strcspn(typed, "="), typed, option.value,
+                            is_retired(filter, option) ? "" : "it needs that -arch, and ",
+                            filter->lowest));
+        return TRUE;
+    }
+    if (option.kind == OUTPUT) {
+        g_free(filter->output);
+        filter->output = g_strdup(option.value);
+    }
+    g_auto(GStrv) arguments =
+        option.kind == RUN_ARGS ? text_match_all(option.value, "([^\\s,]+)") : NULL;
+    words_add_all(filter->arguments, arguments);
+    /* cucell itself finds the GPU and runs the program, and needs the shared CUDA runtime to watch
+     * its calls. */
+    return option.kind >= CUDART || (option.kind == ARCH && g_str_equal(option.value, "native"));
+}
+
+static GStrv filter_words(Filter *filter, char *const *words)
 {
     GPtrArray *kept = words_new();
-    for (; *flags != NULL; flags++) {
-        g_autofree char *pair = g_strjoin("=", flags[0], flags[1], NULL);
-        gboolean is_apart = strchr(*flags, '=') == NULL && flags[1] != NULL;
-        if (text_matches(is_apart ? pair : *flags,
-                         "\\A((-arch|--gpu-architecture)=native|--?cudart=\\w+)\\z"))
-            flags += is_apart;
-        else
-            words_add(kept, *flags);
+    while (*words != NULL) {
+        Option option = read_option(words);
+        if (!take_option(filter, option, *words))
+            words_add_all(kept, WORDS(words[0], option.word_count > 1 ? words[1] : NULL));
+        words += option.word_count;
     }
     return words_finish(kept);
+}
+
+static GStrv variable_words(const BuildRequest *request, const char *variable)
+{
+    const char *value = env_get(request->env, variable);
+    return text_match_all(value != NULL ? value : "", "((?:\"[^\"]*\"|\\S)++)");
+}
+
+static gboolean has_retired_arch(const Filter *filter, const BuildRequest *request)
+{
+    g_autoptr(GPtrArray) all = words_new();
+    g_auto(GStrv) before = variable_words(request, FLAG_VARIABLES[0]);
+    g_auto(GStrv) after = variable_words(request, FLAG_VARIABLES[1]);
+    words_add_all(all, before);
+    words_add_all(all, request->flags);
+    words_add_all(all, after);
+    const char *chosen = architecture_chosen(words_argv(all));
+    return chosen != NULL && is_retired(filter, (Option){ARCH, chosen, 1});
+}
+
+/* Appends the variable's remaining flags to `all`, and its new value to `changed` if it has one. */
+static void filter_variable(Filter *filter, const BuildRequest *request, const char *variable,
+                            GPtrArray *all, GPtrArray *changed)
+{
+    g_auto(GStrv) typed = variable_words(request, variable);
+    g_auto(GStrv) kept = filter_words(filter, typed);
+    g_autofree char *value = g_strjoinv(" ", kept);
+    words_add_all(all, kept);
+    if (g_strv_length(kept) != g_strv_length(typed))
+        words_take(changed, g_strconcat(variable, "=", value, NULL));
 }
 
 /* conda's nvcc comes with a compiler, which only an activated environment tells it about. */
@@ -35,25 +168,32 @@ static void add_conda_compiler(GPtrArray *flags, const BuildRequest *request)
         words_add_all(flags, WORDS("-ccbin", *found));
 }
 
-GStrv nvcc_flags_choose(const BuildRequest *request, Build *build)
+NvccFlags nvcc_flags_choose(const BuildRequest *request, Build *build)
 {
     GStrv supported = build->toolkit.architectures;
-    g_auto(GStrv) wanted = without_overridden(request->flags);
-    g_auto(GStrv) current =
-        repairs_drop_retired(wanted, architecture_lowest(supported), build->notes);
+    Filter filter = {architecture_lowest(supported), .notes = build->notes,
+                     .arguments = words_new()};
+    filter.arch_is_retired = has_retired_arch(&filter, request);
+
+    GPtrArray *variables = words_new();
     g_autoptr(GPtrArray) all = words_new();
-    words_add_all(all, current);
-    for (char **variable = WORDS("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); *variable != NULL;
-         variable++) {
-        g_auto(GStrv) more = words_split(env_get(request->env, *variable), NULL);
-        words_add_all(all, more);
-    }
+    filter_variable(&filter, request, FLAG_VARIABLES[0], all, variables);
+    g_auto(GStrv) own = filter_words(&filter, request->flags);
+    words_add_all(all, own);
+    filter_variable(&filter, request, FLAG_VARIABLES[1], all, variables);
+    build->arguments = words_finish(filter.arguments);
+
+    /* -march=native gives other code on another machine, which may share the cache. */
+    g_autofree char *line = g_strjoinv(" ", words_argv(all));
+    if (strstr(line, "=native") != NULL)
+        words_take(variables, g_strconcat("CUCELL_BUILT_ON=", g_get_host_name(), NULL));
+
     g_auto(GStrv) architecture =
         architecture_flags(request->architectures, supported, words_argv(all));
     GPtrArray *flags = words_new();
     words_add_all(flags, architecture);
-    words_add_all(flags, current);
+    words_add_all(flags, own);
     words_add(flags, "-Wno-deprecated-gpu-targets");
     add_conda_compiler(flags, request);
-    return words_finish(flags);
+    return (NvccFlags){words_finish(flags), words_finish(variables), filter.output};
 }

@@ -1,6 +1,18 @@
+/* Turns the user's flags into those that nvcc is given. */
 #pragma once
 
 #include "compile/build.h"
 
-/* The user's flags and the architecture's, without repairs. Adds to the build's notes. */
-GStrv nvcc_flags_choose(const BuildRequest *request, Build *build);
+typedef struct {
+    GStrv flags;     /* the user's and the architecture's, without repairs */
+    GStrv variables; /* NAME=VALUE, for each of nvcc's variables of flags that had to change */
+    char *output;    /* the file that -o names, or NULL */
+} NvccFlags;
+
+void nvcc_flags_clear(NvccFlags *flags);
+
+/* Refuses flags that would make nvcc's shell run a command. Call before nvcc sees them. */
+gboolean nvcc_flags_check(char *const *flags, GError **error);
+
+/* Needs the toolkit's architectures in `build`. Adds to its notes, and sets its arguments. */
+NvccFlags nvcc_flags_choose(const BuildRequest *request, Build *build);

@@ -83,19 +83,31 @@ static gboolean compile_all(Compilation *works, guint count, GPtrArray *objects,
     return succeeded;
 }
 
+static Product choose_product(const Pipeline *pipeline, Traits *traits)
+{
+    const char *argument = link_unusual_argument(pipeline->plan);
+    const char *obstacle = traits_obstacle(traits);
+    if (argument == NULL && obstacle == NULL)
+        return pipeline->request->wanted;
+    step_log_remark(pipeline->job->step_log, "executable  since %s%s",
+                    argument != NULL ? "it is linked with " : "",
+                    argument != NULL ? argument : obstacle);
+    return PRODUCT_EXECUTABLE;
+}
+
 static gboolean compile_and_link(const Pipeline *pipeline, const Job *job, Compilation *works,
                                  Outcome *outcome)
 {
     Build *build = pipeline->build;
     guint count = pipeline->request->sources->len;
     g_autoptr(GPtrArray) objects = words_new();
-    Traits traits = {0};
+    g_auto(Traits) traits = traits_new();
     if (!compile_all(works, count, objects, &traits, outcome))
         return FALSE;
-    if (!traits.has_main && !link_has_other_inputs(pipeline->plan))
+    /* An unusual argument may be a library that holds main. */
+    if (!traits.has_main && link_unusual_argument(pipeline->plan) == NULL)
         return TRUE;
-    Product product = traits.has_main && !traits.needs_own_process ? pipeline->request->wanted
-                                                                   : PRODUCT_EXECUTABLE;
+    Product product = choose_product(pipeline, &traits);
     g_auto(Outcome) link = outcome_new();
     gboolean linked = link_program(job, build->folder, pipeline->plan, words_argv(objects), &traits,
                                    &product, &link);

@@ -17,6 +17,8 @@ typedef struct {
 gboolean pipeline_run_steps(const Pipeline *pipeline, Outcome *outcome);
 void pipeline_prepare(const Pipeline *pipeline);
 gboolean pipeline_run_nvcc(const Pipeline *pipeline, Outcome *outcome);
+/* Has plain nvcc write the file at `path`, exactly as the flags ask. */
+gboolean pipeline_write_file(const Pipeline *pipeline, const char *path, Outcome *outcome);
 
 /* Moves the .ptx and .cubin files of `folder` into the build. */
 void pipeline_keep_device_code(Build *build, const Folder *folder);

@@ -1,5 +1,4 @@
-/* Builds with nvcc itself. Nothing of it is cached, since nothing of it is understood.
- * nvcc passes its arguments through a shell, so users' folders reach it only through links. */
+/* Builds with nvcc itself. Nothing is cached, since cucell does not know what its steps do. */
 #include <stdio.h>
 
 #include "base/error.h"
@@ -10,36 +9,58 @@
 #include "compile/steps/planner.h"
 #include "toolchain/locate.h"
 
-static gboolean add_folder(GPtrArray *argv, const Folder *folder, const char *option,
-                           const char *target, GHashTable *links, GError **error)
+/* One run of nvcc. */
+typedef struct {
+    const Pipeline *pipeline;
+    Folder *folder;
+    GPtrArray *argv;
+    GHashTable *links; /* a link's path -> the folder that it stands for */
+} NvccRun;
+
+static void nvcc_run_clear(NvccRun *run)
 {
-    g_autofree char *name = g_strdup_printf("folder-%u", argv->len);
-    words_take(argv, g_strconcat(option, WORK_DIR "/", name, NULL));
-    g_hash_table_insert(links, g_strconcat(WORK_DIR "/", name, "/", NULL),
+    g_clear_pointer(&run->folder, folder_free);
+    g_ptr_array_unref(run->argv);
+    g_hash_table_unref(run->links);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NvccRun, nvcc_run_clear)
+
+/* Adds `option` and the path FOLDER/NAME as one word. nvcc splits its arguments at commas and hands
+ * them to a shell, so a folder with an unusual character is named through a link. */
+static gboolean add_path(NvccRun *run, const char *option, const char *folder, const char *name,
+                         GError **error)
+{
+    if (!text_matches(folder, "[^\\w./+-]")) {
+        words_take(run->argv, g_strconcat(option, folder, name, NULL));
+        return TRUE;
+    }
+    g_autofree char *link = g_strdup_printf("folder-%u", run->argv->len);
+    g_autofree char *target = g_canonicalize_filename(folder, run->pipeline->request->cwd);
+    words_take(run->argv, g_strconcat(option, WORK_DIR "/", link, "/", name, NULL));
+    g_hash_table_insert(run->links, g_strconcat(WORK_DIR "/", link, "/", NULL),
                         g_strconcat(target, "/", NULL));
-    return folder_link(folder, name, target, error);
+    return folder_link(run->folder, link, target, error);
 }
 
-static gboolean add_sources(GPtrArray *argv, const Folder *folder, const BuildRequest *request,
-                            GHashTable *links, GError **error)
+static gboolean add_sources(NvccRun *run, GError **error)
 {
+    const BuildRequest *request = run->pipeline->request;
     for (guint i = 0; i < request->sources->len; i++) {
         const Source *source = request->sources->pdata[i];
         const char *language = source_language(source->name);
         g_autofree char *name =
-            g_strdup_printf(UNIT "%.0u%s", i, language != NULL ? language : ".cu");
+            g_strdup_printf(UNIT_PREFIX "%u%s", i, language != NULL ? language : ".cu");
         g_autofree char *text = source_text_from(source, 0);
-        g_autofree char *quoted = g_canonicalize_filename(source->folder, request->cwd);
-        if (!folder_write(folder, name, text, -1, error) ||
-            !add_folder(argv, folder, "-Xcompiler=-iquote", quoted, links, error))
+        g_autofree char *folder = source_sibling(source, "");
+        if (!folder_write(run->folder, name, text, -1, error) ||
+            !add_path(run, "", folder, name, error))
             return FALSE;
-        words_take(argv, g_strconcat(WORK_DIR "/", name, NULL));
     }
     for (char *const *dir = request->include_dirs; *dir != NULL; dir++)
-        if (!add_folder(argv, folder, "-I", *dir, links, error))
+        if (!add_path(run, "-I", *dir, "", error))
             return FALSE;
     g_autofree char *own_headers = installed_path("include");
-    return add_folder(argv, folder, "-Xcompiler=-idirafter", own_headers, links, error);
+    return add_path(run, "-Xcompiler=-idirafter", own_headers, "", error);
 }
 
 static gboolean add_runtime(GPtrArray *argv, const Folder *folder, const Plan *plan, GError **error)
@@ -69,35 +90,52 @@ static void remove_linker_messages(GString *log)
     g_string_assign(log, before);
 }
 
+/* With `is_watched` the program is linked with cucell's runtime. */
+static gboolean run_nvcc(NvccRun *run, const Pipeline *pipeline, const char *output,
+                         gboolean is_watched, Outcome *outcome)
+{
+    *run = (NvccRun){pipeline, folder_new(pipeline->build->folder->path, &outcome->error),
+                     words_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    words_add(run->argv, pipeline->request->nvcc);
+    if (run->folder == NULL ||
+        (is_watched && !add_runtime(run->argv, run->folder, pipeline->plan, &outcome->error)))
+        return FALSE;
+    words_add_all(run->argv, pipeline->flags);
+    if (!add_sources(run, &outcome->error))
+        return FALSE;
+    words_add_all(run->argv, WORDS("--keep", "--keep-dir", WORK_DIR, "-o", (char *)output));
+    gboolean built = step_run(pipeline->job, run->folder,
+                              &(Step){"running nvcc", "nvcc", words_argv(run->argv)}, outcome);
+    g_hash_table_foreach(run->links, restore_folder_name, outcome->log);
+    if (pipeline->request->keep_device_code && pipeline->build->device_code->len == 0)
+        pipeline_keep_device_code(pipeline->build, run->folder);
+    return built;
+}
+
 gboolean pipeline_run_nvcc(const Pipeline *pipeline, Outcome *outcome)
 {
     Build *build = pipeline->build;
-    g_autoptr(Folder) folder = folder_new(build->folder->path, &outcome->error);
-    g_autoptr(GHashTable) links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GPtrArray) argv = words_new();
-    words_add(argv, pipeline->request->nvcc);
-    if (folder == NULL || !add_runtime(argv, folder, pipeline->plan, &outcome->error))
-        return FALSE;
-    words_add_all(argv, pipeline->flags);
-    if (!add_sources(argv, folder, pipeline->request, links, &outcome->error))
-        return FALSE;
-    words_add_all(argv, WORDS("--keep", "--keep-dir", WORK_DIR, "-o", PROGRAM_PATH));
-    gboolean built =
-        step_run(pipeline->job, folder, &(Step){"running nvcc", "nvcc", words_argv(argv)}, outcome);
-    g_hash_table_foreach(links, restore_folder_name, outcome->log);
-    if (pipeline->request->keep_device_code)
-        pipeline_keep_device_code(build, folder);
-    if (!built && link_lacked_main(folder, outcome)) {
-        remove_linker_messages(outcome->log);
-        return TRUE;
+    g_ptr_array_set_size(build->device_code, 0);
+    g_auto(NvccRun) run = {0};
+    if (!run_nvcc(&run, pipeline, PROGRAM_PATH, !pipeline->plan->is_static, outcome)) {
+        gboolean lacks_main = link_lacked_main(run.folder, outcome);
+        if (lacks_main)
+            remove_linker_messages(outcome->log);
+        return lacks_main;
     }
-    if (!built)
-        return FALSE;
-    if (!pipeline->plan->links || renameat(folder->fd, PROGRAM, build->folder->fd, PROGRAM) != 0)
+    if (!pipeline->plan->makes_program ||
+        renameat(run.folder->fd, PROGRAM, build->folder->fd, PROGRAM) != 0)
         return fail(&outcome->error, ERROR_USAGE,
-                    "With these compiler flags nvcc makes no program to run.\n%s",
+                    "With these compiler flags nvcc makes no program to run.\n"
+                    "To keep what it makes, name a file for it with -o among them.\n%s",
                     outcome->log->str);
     build->product = PRODUCT_EXECUTABLE;
     build->program = folder_path(build->folder, PROGRAM);
     return TRUE;
+}
+
+gboolean pipeline_write_file(const Pipeline *pipeline, const char *path, Outcome *outcome)
+{
+    g_auto(NvccRun) run = {0};
+    return run_nvcc(&run, pipeline, path, FALSE, outcome);
 }

@@ -1,4 +1,6 @@
 /* Creates and frees the engine, and takes each cell from its front end. */
+#include "base/inherited.h"
+#include "compile/cache/cache.h"
 #include "engine/magics/dispatch.h"
 #include "engine/output/limiter.h"
 #include "engine/prefetch.h"
@@ -55,7 +57,8 @@ static gboolean execute(Execution *execution, const GPtrArray *commands, GError 
 {
     if (execution->request->front_end == FRONT_COMMAND)
         return dispatch_cell(execution, commands, error);
-    g_autofree char *folder = g_build_filename(execution->engine->scratch->path, "output", NULL);
+    g_autofree char *folder = cache_open_or_temporary(&execution->settings, execution->env,
+                                                      execution->engine->scratch->path, NULL);
     Limiter *limiter = limiter_new(execution->sink, &execution->settings, folder);
     execution->sink = limiter_sink(limiter);
     gboolean succeeded = dispatch_cell(execution, commands, error);
@@ -66,7 +69,10 @@ static gboolean execute(Execution *execution, const GPtrArray *commands, GError 
 gboolean engine_execute(Engine *engine, const Request *request, EventSink sink, GError **error)
 {
     g_auto(Execution) execution = {0};
-    if (!execution_open(&execution, engine, request, sink, error))
+    if (request->parent_thread != 0)
+        inherited_copy_from(request->parent_thread);
+    if (!inherited_make_room_for_files(error) ||
+        !execution_open(&execution, engine, request, sink, error))
         return FALSE;
     g_autoptr(GPtrArray) commands =
         engine->prefetch != NULL ? prefetch_begin_cell(engine->prefetch, request->code, error)

@@ -80,7 +80,9 @@ static void start_builds(Prefetch *prefetch)
         if (expected->program == NULL)
             break;
         if (expected->thread == NULL && expected->is_buildable) {
-            expected->thread = g_thread_new("ahead", build_expected, expected);
+            expected->thread = g_thread_try_new("ahead", build_expected, expected, NULL);
+            if (expected->thread == NULL)
+                break;
             g_ptr_array_add(prefetch->started, expected);
             running++;
         }
@@ -151,12 +153,12 @@ Prefetch *prefetch_new(Engine *engine)
 
 void prefetch_start(Prefetch *prefetch)
 {
-    prefetch->thread = g_thread_new("prefetch", keep, prefetch);
+    prefetch->thread = g_thread_try_new("prefetch", keep, prefetch, NULL);
 }
 
 void prefetch_prepare(Prefetch *prefetch)
 {
-    prefetch->preparer = g_thread_new("prepare", prepare, prefetch);
+    prefetch->preparer = g_thread_try_new("prepare", prepare, prefetch, NULL);
 }
 
 static void let_go(Expected *expected)
@@ -181,7 +183,7 @@ void prefetch_free(Prefetch *prefetch)
     cancel_request(prefetch->cancel);
     g_cond_signal(&prefetch->changed);
     g_mutex_unlock(&prefetch->lock);
-    g_thread_join(prefetch->thread);
+    g_clear_pointer(&prefetch->thread, g_thread_join);
     g_clear_pointer(&prefetch->preparer, g_thread_join);
     g_ptr_array_set_free_func(prefetch->started, (GDestroyNotify)expected_free);
     g_ptr_array_unref(prefetch->started);

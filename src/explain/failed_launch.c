@@ -188,7 +188,7 @@ void explain_fault(GString *report, const Evidence *evidence, const Incident *in
     report_detail(report, "%s", fault_cause(incident));
     if (incident->launch_count == 0)
         report_detail(report, "None of the program's own launches was running, so look at what it "
-                              "gave a library or an asynchronous copy.");
+                              "gave a library, the driver API or an asynchronous copy.");
     if (incident->launch_count > 1)
         report_detail(report, "These launches had not been waited for, and one of them caused it:");
     for (guint i = MIN(incident->launch_count, MAX_SUSPECTS); i > 0; i--) {

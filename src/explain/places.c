@@ -13,7 +13,7 @@ enum { MAX_SHOWN_LINE = 200 };
 static const Source *find_source(const Places *places, const char *file)
 {
     g_autofree char *path = g_canonicalize_filename(file, places->cwd);
-    /* Compilers call a file beside the notebook "./cell.cu", and only the cell "cell.cu". */
+    /* A file of that name beside the notebook is "./cell.cu": see source_sibling(). */
     for (guint i = 0; !g_str_equal(file, "./" CELL_FILE_NAME) && i < places->sources->len; i++) {
         const Source *source = places->sources->pdata[i];
         g_autofree char *own = g_canonicalize_filename(source->name, places->cwd);
@@ -25,7 +25,8 @@ static const Source *find_source(const Places *places, const char *file)
 
 static gboolean is_generated(const char *file)
 {
-    return text_matches(file, "\\A<|" WORK_DIR "|\\?\\?|\\.(cudafe1\\.stub|fatbin)\\.c\\z");
+    return text_matches(file, "\\A<|" WORK_DIR "|" UNIT_PREFIX
+                              "|\\?\\?|\\.(cudafe1\\.stub|fatbin)\\.c\\z");
 }
 
 static gboolean is_below(const char *path, const char *folder)

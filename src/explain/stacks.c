@@ -3,7 +3,8 @@
 #include "base/text.h"
 
 struct Stacks {
-    GHashTable *frames; /* address -> its frames, which are several where code was inlined */
+    GHashTable *users_own; /* the addresses whose innermost frame is the user's */
+    GHashTable *frames;    /* address -> its frames, which are several where code was inlined */
 };
 
 static void each_pointee_stack(Pointee *pointee, GFunc visit, gpointer data)
@@ -15,10 +16,12 @@ static void each_pointee_stack(Pointee *pointee, GFunc visit, gpointer data)
 static void each_stack(Journal *journal, GFunc visit, gpointer data)
 {
     visit(&journal->crash.stack, data);
+    visit(&journal->unlisted_readings.readers, data);
     each_pointee_stack(&journal->crash.pointee, visit, data);
     for (Incident *incident = journal->incidents;
          incident < journal->incidents + journal->incident_count; incident++) {
         visit(&incident->stack, data);
+        visit(&incident->readings.readers, data);
         each_pointee_stack(&incident->pointees[0], visit, data);
         each_pointee_stack(&incident->pointees[1], visit, data);
         for (LaunchFacts *launch = incident->launches; launch < incident->launches + MAX_SUSPECTS;
@@ -88,22 +91,38 @@ static void frame_free(gpointer data)
     g_free(frame);
 }
 
+/* Code with no line table is from an object or a library that the user linked. */
+static gboolean is_users_own(const Places *places, const char *function, char *file)
+{
+    return !text_matches(function, "\\A(\\S+ )?(thrust|cub|cuda)::") &&
+           (file == NULL || g_str_equal(file, "??") ||
+            place_is_users(places, &(Place){file, 0, 0}));
+}
+
+/* For each address, addr2line prints a function and a place, and then those it was inlined into. */
 Stacks *stacks_parse(const char *addr2line_output, const Places *places)
 {
     Stacks *stacks = g_new(Stacks, 1);
+    stacks->users_own = g_hash_table_new(NULL, NULL);
     stacks->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     GPtrArray *frames = NULL;
+    gpointer address = NULL;
     g_auto(GStrv) lines = g_strsplit(addr2line_output, "\n", -1);
+    char **address_line = NULL;
     for (char **line = lines; *line != NULL; line++) {
         if (text_matches(*line, "\\A0x[0-9a-f]+\\z")) {
             frames = g_ptr_array_new_with_free_func(frame_free);
-            g_hash_table_insert(stacks->frames,
-                                GUINT_TO_POINTER((guint)g_ascii_strtoull(*line, NULL, 16)), frames);
+            address = GUINT_TO_POINTER((guint)g_ascii_strtoull(*line, NULL, 16));
+            address_line = line;
+            g_hash_table_insert(stacks->frames, address, frames);
             continue;
         }
-        g_auto(GStrv) where =
-            frames != NULL ? text_match(*line, "\\A(.+):(\\d+)( \\(discriminator \\d+\\))?\\z")
-                           : NULL;
+        if (frames == NULL)
+            continue;
+        g_auto(GStrv) where = text_match(*line, "\\A(.+):(\\d+)( \\(discriminator \\d+\\))?\\z");
+        if (line == address_line + 2 &&
+            is_users_own(places, line[-1], where != NULL ? where[1] : NULL))
+            g_hash_table_add(stacks->users_own, address);
         if (where != NULL && place_is_users(places, &(Place){where[1], 0, 0}))
             g_ptr_array_add(frames,
                             g_memdup2(&(Frame){{g_strdup(where[1]), text_to_int(where[2]), 0},
@@ -113,8 +132,22 @@ Stacks *stacks_parse(const char *addr2line_output, const Places *places)
     return stacks;
 }
 
+gboolean stacks_user_has_read(const Stacks *stacks, const Readings *readings)
+{
+    guint users = 0;
+    for (guint i = 0; i < MIN(readings->readers.depth, MAX_READERS); i++)
+        if (g_hash_table_contains(stacks->users_own,
+                                  GUINT_TO_POINTER(call_address(&readings->readers, i))))
+            users |= 1U << i;
+    for (guint readers = 0; readers < G_N_ELEMENTS(readings->counts); readers++)
+        if (readings->counts[readers] != 0 && (readers & users) == 0)
+            return FALSE;
+    return TRUE;
+}
+
 void stacks_free(Stacks *stacks)
 {
+    g_hash_table_unref(stacks->users_own);
     g_hash_table_unref(stacks->frames);
     g_free(stacks);
 }

@@ -12,6 +12,10 @@ Stacks *stacks_parse(const char *addr2line_output, const Places *places);
 void stacks_free(Stacks *stacks);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
 
+/* Whether the user's own code read every one of the failures. A call inside the toolkit's headers
+ * is never theirs, even where it is inlined into their function. */
+gboolean stacks_user_has_read(const Stacks *stacks, const Readings *readings);
+
 typedef struct {
     Place place;
     char *function;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "explain/failed_library.h"
 #include "wire/cuda_errors.h"
 
 char *exit_status_text(ExitStatus status)
@@ -20,7 +21,7 @@ static char *call_name(const Incident *incident)
     if (strstr(incident->call, "CallConfiguration") != NULL ||
         g_str_has_prefix(incident->call, "__cudaLaunch"))
         return g_strdup("a kernel launch");
-    return text_substitute(incident->call, "_(ptsz|ptds|v\\d)\\b", "");
+    return text_substitute(incident->call, "(_(ptsz|ptds|v\\d))+\\b", "");
 }
 
 static gboolean has_one_suspect(const Incident *incident)
@@ -31,19 +32,20 @@ static gboolean has_one_suspect(const Incident *incident)
 static char *headline(const Incident *incident)
 {
     g_autofree char *call = call_name(incident);
+    g_autofree char *error = incident_error_name(incident);
     g_autofree char *launch =
         incident->launch_count > 0 ? launch_name(&incident->launches[0]) : g_strdup("a kernel");
     switch (incident->kind) {
     case INCIDENT_LAUNCH:
-        return g_strdup_printf("%s did not launch: %s", launch, incident->error_name);
+        return g_strdup_printf("%s did not launch: %s", launch, error);
     case INCIDENT_FAULT:
         return g_strdup_printf("%s faulted: %s", has_one_suspect(incident) ? launch : "a kernel",
-                               incident->error_name);
+                               error);
     case INCIDENT_SETUP:
         return g_strdup_printf("%s could not use the GPU: %s",
-                               incident->launch_count > 0 ? launch : call, incident->error_name);
+                               incident->launch_count > 0 ? launch : call, error);
     default:
-        return g_strdup_printf("%s failed: %s", call, incident->error_name);
+        return g_strdup_printf("%s failed: %s", call, error);
     }
 }
 
@@ -79,7 +81,25 @@ static void add_surfacing(GString *report, const Evidence *evidence, const Incid
         report_detail(report, "For the exact line, run the cell again with --sanitize.");
 }
 
-static void add_incident(GString *report, const Evidence *evidence, const Incident *incident)
+/* Launches and libraries report a GPU that cannot be used with error codes of their own. */
+static gboolean lacks_gpu(const Evidence *evidence, const Incident *incident)
+{
+    return evidence->machine_problem != NULL &&
+           (incident->kind == INCIDENT_LAUNCH || library_could_not_start(incident));
+}
+
+/* docs/errors.md has this rule in words. */
+static gboolean fails_cell(const Evidence *evidence, const Incident *incident)
+{
+    if (incident->kind == INCIDENT_FAULT || incident->kind == INCIDENT_SETUP ||
+        lacks_gpu(evidence, incident))
+        return TRUE;
+    return incident->kind != INCIDENT_CALL &&
+           !stacks_user_has_read(evidence->stacks, &incident->readings);
+}
+
+static void add_incident(GString *report, const Evidence *evidence, const Incident *incident,
+                         Severity severity)
 {
     g_autofree char *title = headline(incident);
     gboolean is_lasting = incident->kind == INCIDENT_FAULT || incident->kind == INCIDENT_SETUP;
@@ -91,8 +111,7 @@ static void add_incident(GString *report, const Evidence *evidence, const Incide
     Place place =
         stacks_place(evidence->stacks,
                      has_one_suspect(incident) ? &incident->launches[0].stack : &incident->stack);
-    report_entry(report, evidence->places, &place,
-                 incident->kind == INCIDENT_CALL ? SEVERITY_WARNING : SEVERITY_ERROR, message);
+    report_entry(report, evidence->places, &place, severity, message);
     switch (incident->kind) {
     case INCIDENT_LAUNCH:
         explain_launch(report, evidence, incident);
@@ -105,25 +124,30 @@ static void add_incident(GString *report, const Evidence *evidence, const Incide
         explain_setup(report, evidence, incident);
         break;
     default:
-        explain_call(report, evidence, incident);
+        if (lacks_gpu(evidence, incident))
+            explain_setup(report, evidence, incident);
+        else if (incident->api != API_RUNTIME)
+            explain_library_call(report, incident);
+        else
+            explain_call(report, evidence, incident);
     }
 }
 
-/*
- * Reports the incidents, except errors that the program read with cudaGetLastError or
- * cudaPeekAtLastError before exiting with 0. Returns the first incident that fails the cell, or
- * NULL.
- */
+/* Reports every incident. Returns the one that the cell's failure is named after, or NULL. */
 static const Incident *add_incidents(GString *report, const Evidence *evidence)
 {
     const Journal *journal = evidence->journal;
     const Incident *fatal = NULL;
     for (const Incident *incident = journal->incidents;
          incident < journal->incidents + journal->incident_count; incident++) {
-        if (incident->kind == INCIDENT_NONE || (incident->is_fetched && evidence->status.code == 0))
+        if (incident->kind == INCIDENT_NONE)
             continue;
-        add_incident(report, evidence, incident);
-        if (fatal == NULL && incident->kind != INCIDENT_CALL)
+        /* A launch that the program checked, and then gave up over, says more than its exit code.
+         */
+        gboolean is_fatal = fails_cell(evidence, incident) ||
+                            (incident->kind == INCIDENT_LAUNCH && evidence->status.code != 0);
+        add_incident(report, evidence, incident, is_fatal ? SEVERITY_ERROR : SEVERITY_WARNING);
+        if (fatal == NULL && is_fatal)
             fatal = incident;
     }
     if (journal->unlisted_launches > 0 || journal->unlisted_calls > 0)
@@ -138,10 +162,11 @@ gboolean verdict_judge(const Evidence *evidence, GString *report, GError **error
     if (evidence->status.signal != 0)
         explain_crash(report, evidence);
     g_autofree char *ending = exit_status_text(evidence->status);
-    if (fatal != NULL || evidence->journal->unlisted_launches > 0) {
+    if (fatal != NULL ||
+        !stacks_user_has_read(evidence->stacks, &evidence->journal->unlisted_readings)) {
         g_autofree char *title =
-            fatal != NULL ? headline(fatal) : g_strdup("a kernel did not launch");
-        if (!g_str_has_prefix(title, "cuda"))
+            fatal != NULL ? headline(fatal) : g_strdup("a launch or a copy failed");
+        if (!text_matches(title, "\\A(cu|nvrtc)"))
             title[0] = g_ascii_toupper(title[0]);
         return evidence->status.code == 0
                    ? fail(error, ERROR_CUDA, "%s.", title)

@@ -9,8 +9,10 @@
 #include <libgen.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -26,7 +28,7 @@
 enum {
     TICK_MS = 25,
     KILL_AFTER_MS = 200,
-    STRAGGLER_MS = 1000,
+    GIVE_UP_AFTER_MS = 1000, /* on output that a stopped program's escaped child holds */
     CANNOT_RUN = 127,
     BLOCK_SIZE = 64 * 1024,
     MAX_ORDER = 4 << 20,
@@ -187,7 +189,9 @@ static bool is_over(Agent *agent)
         waitid(P_PID, (id_t)agent->program, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
         info.si_pid != 0)
         agent->ended = now_ms();
-    return agent->ended != 0 && (agent->output < 0 || now_ms() > agent->ended + STRAGGLER_MS);
+    return agent->ended != 0 &&
+           (agent->output < 0 ||
+            (agent->stopped != 0 && now_ms() > agent->stopped + GIVE_UP_AFTER_MS));
 }
 
 static void wait_once(Agent *agent)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,18 +73,35 @@ static void *get_ready(void *data)
     return NULL;
 }
 
+/* SIGINT was blocked while this process waited. One that came then was not meant for the program.
+ */
+static void take_interrupts(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    (void)signal(SIGINT, SIG_IGN);
+    (void)signal(SIGINT, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static int run_program(const char *path, int argc, char **argv)
 {
-    program_invocation_name = program_invocation_short_name = argv[0];
-    prctl(PR_SET_NAME, argv[0]);
-    errno = 0;
+    program_invocation_name = argv[0];
+    program_invocation_short_name = basename(argv[0]);
+    prctl(PR_SET_NAME, program_invocation_short_name);
+    take_interrupts();
     void *program = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     int (*program_main)(int, char **, char **) =
         program != NULL ? (int (*)(int, char **, char **))dlsym(program, "main") : NULL;
-    if (program_main == NULL) {
+    void (*construct)(int, char **, char **) =
+        program_main != NULL ? (void (*)(int, char **, char **))dlsym(program, RUNNER_CONSTRUCT)
+                             : NULL;
+    if (construct == NULL) {
         (void)fprintf(stderr, "error while loading shared libraries: %s\n", dlerror());
         return CANNOT_LOAD;
     }
+    errno = 0;
+    construct(argc, argv, environ);
     return program_main(argc, argv, environ);
 }
 

@@ -22,8 +22,8 @@ enum {
     KILL_AFTER_MS = 500,
     /* A launcher that is killed while it cancels its job may leave the job running. */
     KILL_LAUNCHER_AFTER_MS = 5000,
-    /* How long a child that outlives the program may go on writing. */
-    STRAGGLER_MS = 1000,
+    /* VS Code interrupts every descendant of a kernel, and may come to the kernel last. */
+    INTERRUPT_LAG_MS = 250,
 };
 
 typedef struct {
@@ -58,6 +58,7 @@ static void take_filed_frame(Run *run, const char *name, gsize size)
     reader.on_frame = pass_frame;
     reader.on_output = pass_stray_bytes;
     reader.data = run;
+    reader.partial = NULL;
     if (frame != NULL)
         frame_reader_scan(&reader, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
     else
@@ -108,6 +109,8 @@ static void check_on(Run *run, gint64 now)
     } else if (run->ranks.is_over_memory ||
                (is_local && spec->memory_limit > 0 && group_memory(group) > spec->memory_limit)) {
         stop(run, RUN_OVER_MEMORY);
+    } else if (run->ended != 0) {
+        status_line_update(&run->status, "Waiting for child processes that still hold the output");
     } else if (is_local) {
         streams_ask_if_awaited(&run->streams, group);
     }
@@ -127,7 +130,7 @@ static gboolean take_early_exit(Run *run)
 
 static void end(Run *run)
 {
-    run->ended = g_get_monotonic_time();
+    run->ended = run->status.began = g_get_monotonic_time();
     streams_close_input(&run->streams);
 }
 
@@ -142,8 +145,7 @@ static gboolean is_over(const Run *run)
     if (run->stopped != 0)
         return run->ended != 0 || now > run->stopped + KILL_AFTER_MS * MS;
     /* A program in a runner has no children to wait for. */
-    return run->ended != 0 &&
-           (run->spec->loadable != NULL || is_silent || now > run->ended + STRAGGLER_MS * MS);
+    return run->ended != 0 && (run->spec->loadable != NULL || is_silent);
 }
 
 static void wait_once(Run *run)
@@ -164,10 +166,10 @@ static void wait_once(Run *run)
         run->result->status = process_status(run->process);
         end(run);
     }
-    if (fds[CANCEL].revents != 0)
+    if (cancel_is_requested(spec->cancel))
         stop(run, RUN_INTERRUPTED);
     gint64 now = g_get_monotonic_time();
-    if (run->ended == 0 && now >= run->last_check + TICK_MS * MS)
+    if (!is_over(run) && now >= run->last_check + TICK_MS * MS)
         check_on(run, now);
 }
 
@@ -183,10 +185,14 @@ static Process *start_process(Run *run, const int streams[3], GError **error)
     run->owner = g_strdup_printf("%s/run-%d/", spec->scratch, g_atomic_int_add(&run_count, 1));
     g_auto(GStrv) env =
         g_environ_setenv(g_strdupv((GStrv)spec->place.env), OWNER_VARIABLE, run->owner, TRUE);
-    FdMapping fds[] = {
-        {streams[0], STDIN_FILENO}, {streams[1], STDOUT_FILENO}, {streams[2], STDERR_FILENO}};
+    gsize count = 3 + spec->passed_fd_count;
+    g_autofree FdMapping *fds = g_new(FdMapping, count);
+    for (gsize i = 0; i < count; i++)
+        fds[i] = i < 3 ? (FdMapping){streams[i], (int)i}
+                       : (FdMapping){spec->passed_fds[i - 3], spec->passed_fds[i - 3]};
     return process_spawn(
-        &(ProcessSpec){spec->argv, env, spec->place.cwd, fds, G_N_ELEMENTS(fds), 0}, error);
+        &(ProcessSpec){spec->argv, env, spec->place.cwd, fds, count, .takes_interrupts = TRUE},
+        error);
 }
 
 static gboolean launch(Run *run, GError **error)
@@ -221,6 +227,13 @@ static void follow(Run *run)
 {
     while (!is_over(run))
         wait_once(run);
+    if (run->stopped == 0 && run->result->status.code == 128 + SIGINT)
+        cancel_wait_readable(run->spec->cancel, -1, INTERRUPT_LAG_MS);
+    if (run->stopped == 0 && cancel_is_requested(run->spec->cancel))
+        stop(run, RUN_INTERRUPTED);
+    run->result->had_stray_children = run->stopped == 0 && run->owner != NULL &&
+                                      run->spec->job_folder == NULL &&
+                                      group_is_alive(process_id(run->process));
     spare_runner_retire(run->spec->spare_runner, run->process);
     if (run->stopped != 0 && run->owner != NULL)
         sweep_processes(run->owner);

@@ -11,7 +11,9 @@ typedef struct {
     SpareRunner *spare_runner;
     const char *scratch;
 
-    int stdin_fd; /* -1 for none */
+    int stdin_fd;          /* -1 for none */
+    const int *passed_fds; /* further descriptors that it inherits, under the same numbers */
+    gsize passed_fd_count;
     Input *input; /* asked for lines as they are needed, when there is no descriptor; may be NULL */
     EventSink sink;
     const char *marker; /* NULL when the output holds no frames */
@@ -39,8 +41,10 @@ typedef struct {
     RunEnding ending;
     ExitStatus status;
     double seconds;
+    gboolean had_stray_children; /* they outlived it without its output, and were killed */
     char stderr_tail[STDERR_TAIL_SIZE];
 } RunResult;
 
-/* FALSE only when it could not be started. */
+/* Like the reader of a pipe, it also waits for children that still hold the output. FALSE only when
+ * the process could not be started. */
 gboolean run_to_end(const RunSpec *spec, RunResult *result, GError **error);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/inherited.h"
 #include "base/text.h"
 #include "sys/packet.h"
 #include "wire/runner.h"
@@ -70,23 +71,41 @@ void spare_runner_free(SpareRunner *spare)
     g_free(spare);
 }
 
-/* The driver reads its variables when it starts, so a spare serves only the same environment. */
-static Hash key_for(const RunnerKind *kind)
+static void hash_identity(Hash *key, const char *path, gboolean with_time)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    hash_add(key, &status.st_ino, sizeof status.st_ino);
+    if (with_time)
+        hash_add(key, &status.st_mtim, sizeof status.st_mtim);
+}
+
+/* A spare serves only a program that would have started as it did. The driver has read its
+ * variables, and the loader has noted which folders of LD_LIBRARY_PATH exist and what was in them.
+ */
+static Hash key_for(const RunnerKind *kind, char *const *libraries)
 {
     Hash key = {0};
-    struct stat folder = {0};
-    stat(kind->cwd, &folder);
-    hash_add(&key, &folder.st_ino, sizeof folder.st_ino);
+    hash_identity(&key, kind->cwd, FALSE);
     hash_add_text(&key, kind->cwd);
     hash_add_words(&key, kind->env);
     hash_add(&key, &kind->is_warm, sizeof kind->is_warm);
+    inherited_hash(&key);
+    const char *search_path = env_get(kind->env, "LD_LIBRARY_PATH");
+    g_auto(GStrv) folders = g_strsplit_set(search_path != NULL ? search_path : "", ":;", -1);
+    for (char **folder = folders; *folder != NULL; folder++) {
+        g_autofree char *path = g_canonicalize_filename(*folder, kind->cwd);
+        hash_identity(&key, path, TRUE);
+    }
+    for (; libraries != NULL && *libraries != NULL; libraries++)
+        hash_identity(&key, *libraries, TRUE);
     return key;
 }
 
 static gboolean ensure_spare(SpareRunner *spare, const RunnerKind *kind, GError **error)
 {
-    Hash key = key_for(kind);
-    if (spare->process != NULL && !process_has_ended(spare->process) && hash_equal(spare->key, key))
+    if (spare->process != NULL && !process_has_ended(spare->process) &&
+        hash_equal(spare->key, key_for(kind, spare->preloaded)))
         return TRUE;
     spare_runner_release(spare);
     int ends[2];
@@ -98,10 +117,10 @@ static gboolean ensure_spare(SpareRunner *spare, const RunnerKind *kind, GError 
     words_add_all(argv, WORDS(runner, kind->is_warm ? "warm" : "cold"));
     spare->preloaded = g_strdupv(spare->wanted);
     words_add_all(argv, spare->preloaded);
-    ProcessSpec spec = {
-        words_argv(argv), kind->env, kind->cwd, &(FdMapping){theirs, RUNNER_FD}, 1, 0};
+    ProcessSpec spec = {words_argv(argv), kind->env, kind->cwd, &(FdMapping){theirs, RUNNER_FD},
+                        .fd_count = 1};
     spare->socket = ends[0];
-    spare->key = key;
+    spare->key = key_for(kind, spare->preloaded);
     spare->process = process_spawn(&spec, error);
     return spare->process != NULL;
 }

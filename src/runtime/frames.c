@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,26 +22,48 @@ void frames_open(void)
     channel = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, FIRST_FD);
 }
 
-static void write_all(const char *data, size_t size)
+typedef struct {
+    FrameHeader header;
+    char payload[PIPE_BUF - sizeof(FrameHeader)];
+} Piece;
+
+static void send_piece(Piece *piece)
 {
-    ssize_t written = 0;
-    for (; size > 0 && (written = TEMP_FAILURE_RETRY(write(channel, data, size))) > 0;
-         data += written)
-        size -= (size_t)written;
+    const char *bytes = (const char *)piece;
+    for (size_t size = sizeof piece->header + piece->header.size; size > 0;) {
+        ssize_t written = write(channel, bytes, size);
+        if (written >= 0)
+            bytes += written, size -= (size_t)written;
+        else if (errno == EAGAIN) /* the program has made its stdout non-blocking */
+            poll(&(struct pollfd){channel, POLLOUT, 0}, 1, -1);
+        else if (errno != EINTR)
+            break;
+    }
+    piece->header.size = 0;
+    piece->header.is_continuation = true;
+}
+
+static void add_part(Piece *piece, FramePart part)
+{
+    for (size_t done = 0, size = 0; done < part.size; done += size) {
+        if (piece->header.size == sizeof piece->payload)
+            send_piece(piece);
+        size_t room = sizeof piece->payload - piece->header.size;
+        size = part.size - done < room ? part.size - done : room;
+        memcpy(piece->payload + piece->header.size, (const char *)part.data + done, size);
+        piece->header.size += (uint32_t)size;
+    }
 }
 
 void frame_send(FrameType type, const FramePart *parts, size_t count)
 {
     int saved = errno;
-    FrameHeader header = {.type = type};
-    memcpy(header.marker, journal->marker, sizeof header.marker);
-    for (size_t i = 0; i < count; i++)
-        header.size += (uint32_t)parts[i].size;
-    flockfile(stdout);
+    Piece piece = {.header = {.type = type, .sender = (uint32_t)gettid(), .has_more = true}};
+    memcpy(piece.header.marker, journal->marker, sizeof piece.header.marker);
     (void)fflush(stdout);
-    write_all((const char *)&header, sizeof header);
     for (size_t i = 0; i < count; i++)
-        write_all(parts[i].data, parts[i].size);
-    funlockfile(stdout);
+        add_part(&piece, parts[i]);
+    piece.header.has_more = false;
+    send_piece(&piece);
     errno = saved;
 }

@@ -1,8 +1,5 @@
-/*
- * Redirects each CUDA runtime function that the program imports to a wrapper, by patching the
- * program's relocated slots. This needs no list of CUDA's functions, so it works with any toolkit.
+/* Redirects each of the program's imports from CUDA's libraries to a wrapper that watches the call.
  */
-#include <dlfcn.h>
 #include <string.h>
 
 #include "runtime/runtime.h"
@@ -12,16 +9,37 @@ enum { MAX_IMPORTS = 512 };
 static Import imports[MAX_IMPORTS];
 static size_t import_count;
 
-#define PARAMETERS                                                                                 \
-    Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k,        \
-        Word l, Word m, Word n, Word o, Word p
-typedef Word (*Function)(PARAMETERS);
+#define REALS double r0, double r1, double r2, double r3, double r4, double r5, double r6, double r7
+#define EIGHT_WORDS Word, Word, Word, Word, Word, Word, Word, Word
+#define EIGHT_FROM(array, first)                                                                   \
+    (array)[(first)], (array)[(first) + 1], (array)[(first) + 2], (array)[(first) + 3],            \
+        (array)[(first) + 4], (array)[(first) + 5], (array)[(first) + 6], (array)[(first) + 7]
+#define PARAMETERS Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, REALS
+typedef Word (*Wrapper)(PARAMETERS);
+typedef Word (*Function)(EIGHT_WORDS, REALS, EIGHT_WORDS, EIGHT_WORDS, EIGHT_WORDS);
 
+/* A float passes through a double's register untouched, since nothing computes with it. */
 Word imports_call(const Call *call)
 {
-    const Word *w = call->words;
-    return ((Function)call->import->function)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8],
-                                              w[9], w[10], w[11], w[12], w[13], w[14], w[15]);
+    return ((Function)call->import->function)(
+        EIGHT_FROM(call->words, 0), EIGHT_FROM(call->reals, 0), EIGHT_FROM(call->words, 8),
+        EIGHT_FROM(call->words, 16), EIGHT_FROM(call->words, 24));
+}
+
+#if defined(__x86_64__)
+enum { REGISTER_WORDS = 6 };
+#else
+enum { REGISTER_WORDS = 8 };
+#endif
+
+/* `stack` is where the caller put the arguments that did not fit in registers. The wrapper's own
+ * arguments come last, so that it can leave the others in their registers. */
+__attribute__((noinline)) static Word enter(PARAMETERS, const Word *stack, const void *site,
+                                            size_t index)
+{
+    Call call = {&imports[index], site, {a, b, c, d, e, f, g, h}, {r0, r1, r2, r3, r4, r5, r6, r7}};
+    memcpy(call.words + REGISTER_WORDS, stack, (CALL_WORDS - REGISTER_WORDS) * sizeof *stack);
+    return watch_call(&call);
 }
 
 /* Applies X to the octal numbers 0000 to 0777. */
@@ -38,14 +56,13 @@ Word imports_call(const Call *call)
 #define DEFINE_WRAPPER(index)                                                                      \
     static Word wrapper_##index(PARAMETERS)                                                        \
     {                                                                                              \
-        return watch_call(&(Call){&imports[index],                                                 \
-                                  __builtin_return_address(0),                                     \
-                                  {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p}});              \
+        return enter(a, b, c, d, e, f, g, h, r0, r1, r2, r3, r4, r5, r6, r7,                       \
+                     __builtin_dwarf_cfa(), __builtin_return_address(0), index);                   \
     }
 #define NAME_WRAPPER(index) wrapper_##index,
 
 EACH_IMPORT(DEFINE_WRAPPER)
-static const Function wrappers[MAX_IMPORTS] = {EACH_IMPORT(NAME_WRAPPER)};
+static const Wrapper wrappers[MAX_IMPORTS] = {EACH_IMPORT(NAME_WRAPPER)};
 
 const ElfW(Dyn) * imports_find_entry(const struct dl_phdr_info *object, ElfW(Sxword) tag)
 {
@@ -70,21 +87,10 @@ const void *imports_table(const struct dl_phdr_info *object, ElfW(Sxword) tag)
                     (entry->d_un.d_ptr < object->dlpi_addr ? object->dlpi_addr : 0));
 }
 
-/*
- * Replaces sync_with_stdio(). If that were turned off, std::cout would buffer its output instead of
- * streaming it.
- */
-static bool stay_in_step_with_stdio(void)
-{
-    return true;
-}
-
 static void *replacement_for(const char *name, void *function)
 {
-    Role role = ROLE_OTHER;
-    if (strcmp(name, "_ZNSt8ios_base15sync_with_stdioEb") == 0)
-        return (void *)stay_in_step_with_stdio;
-    if (function == NULL || !watch_role(name, &role))
+    Import import = {name, .function = function};
+    if (function == NULL || !catalogue_describe(&import))
         return function;
     size_t index = 0;
     while (index < import_count && imports[index].function != function)
@@ -92,15 +98,8 @@ static void *replacement_for(const char *name, void *function)
     if (index == MAX_IMPORTS)
         return function;
     if (index == import_count)
-        imports[import_count++] = (Import){name, function, role};
+        imports[import_count++] = import;
     return (void *)wrappers[index];
-}
-
-static bool is_from_cuda_runtime(const char *name, const void *function)
-{
-    Dl_info origin;
-    return strstr(name, "cuda") == NULL ||
-           (dladdr(function, &origin) != 0 && strstr(origin.dli_fname, "libcudart") != NULL);
 }
 
 static void redirect(const struct dl_phdr_info *program, ElfW(Sxword) table_tag,
@@ -118,7 +117,7 @@ static void redirect(const struct dl_phdr_info *program, ElfW(Sxword) table_tag,
             continue;
         void **slot = (void **)(program->dlpi_addr + relocations[i].r_offset);
         void *replacement = replacement_for(names + symbol->st_name, *slot);
-        if (replacement != *slot && is_from_cuda_runtime(names + symbol->st_name, *slot))
+        if (replacement != *slot)
             *slot = replacement;
     }
 }

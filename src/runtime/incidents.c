@@ -9,9 +9,6 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* CUDA keeps one last error for each thread. */
-static _Thread_local Incident *last_incident;
-
 static bool is_normal_answer(int error)
 {
     return error == CUDA_NOT_READY || error == CUDA_UNLOADING || error == CUDA_PEER_ALREADY_ENABLED;
@@ -26,13 +23,27 @@ static Incident *find_kind(IncidentKind kind)
     return NULL;
 }
 
+/* The driver numbers its errors as the runtime does. */
+static bool has_cuda_codes(Api api)
+{
+    return api == API_RUNTIME || api == API_DRIVER;
+}
+
 static IncidentKind classify(const Call *call, int error, bool is_launch)
 {
-    if (cuda_error_is_fault(error))
+    Api api = call->import->api;
+    bool lacks_cu_init = api == API_DRIVER && error == CUDA_INITIALIZATION;
+    if (has_cuda_codes(api) && cuda_error_is_fault(error))
         return INCIDENT_FAULT;
-    if (cuda_error_is_setup(error) || (is_launch && find_kind(INCIDENT_SETUP) != NULL))
+    if (has_cuda_codes(api) && cuda_error_is_setup(error) && !lacks_cu_init)
         return INCIDENT_SETUP;
-    return is_launch || call->import->role == ROLE_CONFIGURE ? INCIDENT_LAUNCH : INCIDENT_CALL;
+    /* With no GPU, these fail in other ways too. */
+    if ((is_launch || (api != API_RUNTIME && api != API_NVRTC)) &&
+        find_kind(INCIDENT_SETUP) != NULL)
+        return INCIDENT_SETUP;
+    if (is_launch || call->import->role == ROLE_CONFIGURE)
+        return INCIDENT_LAUNCH;
+    return call->import->does_work ? INCIDENT_WORK : INCIDENT_CALL;
 }
 
 /*
@@ -120,9 +131,26 @@ static void add_call_facts(Incident *incident, const Call *call)
         memory_info(&incident->free_memory, &incident->total_memory);
 }
 
-static void copy_error_text(char *text, size_t size, const char *function, int error)
+/* The function of each API that names an error, and the one that describes it. */
+static const char *const error_functions[API_NVRTC + 1][2] = {
+    [API_RUNTIME] = {"cudaGetErrorName", "cudaGetErrorString"},
+    [API_DRIVER] = {"cuGetErrorName", "cuGetErrorString"},
+    [API_CUBLAS] = {"cublasLtGetStatusName", "cublasLtGetStatusString"},
+    [API_CUSPARSE] = {"cusparseGetErrorName", "cusparseGetErrorString"},
+    [API_NVRTC] = {"nvrtcGetErrorString", NULL},
+};
+
+static void copy_error_text(char *text, size_t size, const Incident *incident, const char *name)
 {
-    (void)snprintf(text, size, "%s", ((const char *(*)(int))cuda_function(function))(error));
+    const char *found = NULL;
+    void *function = name == NULL                  ? NULL
+                     : incident->api == API_DRIVER ? driver_function(name)
+                                                   : cuda_function(name);
+    if (function != NULL && incident->api == API_DRIVER)
+        ((int (*)(int, const char **))function)(incident->error, &found);
+    else if (function != NULL)
+        found = ((const char *(*)(int))function)(incident->error);
+    (void)snprintf(text, size, "%s", found != NULL ? found : "");
 }
 
 /*
@@ -131,17 +159,20 @@ static void copy_error_text(char *text, size_t size, const char *function, int e
  */
 static Incident *open_incident(IncidentKind kind, const Call *call, int error, const Stack *stack)
 {
-    uint32_t reserve = kind == INCIDENT_CALL ? MAX_INCIDENTS / 2 : kind == INCIDENT_LAUNCH ? 2 : 0;
+    uint32_t reserve = kind == INCIDENT_CALL ? MAX_INCIDENTS / 2 : kind <= INCIDENT_LAUNCH ? 2 : 0;
     if (journal->incident_count + reserve >= MAX_INCIDENTS)
         return NULL;
     uint32_t index = __atomic_fetch_add(&journal->incident_count, 1, __ATOMIC_RELAXED);
     Incident *incident = &journal->incidents[index % MAX_INCIDENTS];
     incident->error = error;
+    incident->api = call->import->api;
     incident->device = current_device;
     incident->stack = *stack;
     (void)snprintf(incident->call, sizeof incident->call, "%s", call->import->name);
-    copy_error_text(incident->error_name, sizeof incident->error_name, "cudaGetErrorName", error);
-    copy_error_text(incident->error_text, sizeof incident->error_text, "cudaGetErrorString", error);
+    copy_error_text(incident->error_name, sizeof incident->error_name, incident,
+                    error_functions[incident->api][0]);
+    copy_error_text(incident->error_text, sizeof incident->error_text, incident,
+                    error_functions[incident->api][1]);
     return incident;
 }
 
@@ -156,16 +187,24 @@ static void add_facts(Incident *incident, IncidentKind kind, const Call *call,
     }
     if (kind == INCIDENT_LAUNCH)
         add_limits(incident, function);
-    if (kind == INCIDENT_CALL)
+    if (kind == INCIDENT_CALL || kind == INCIDENT_WORK)
         add_call_facts(incident, call);
     incident->kind = kind;
 }
 
-static _Thread_local uint32_t *last_unlisted;
+/* NULL when the failure is only a warning, whoever reads it. */
+static Readings *count_unlisted(IncidentKind kind)
+{
+    ++*(kind == INCIDENT_LAUNCH ? &journal->unlisted_launches : &journal->unlisted_calls);
+    return kind != INCIDENT_CALL ? &journal->unlisted_readings : NULL;
+}
 
 void incident_record(const Call *call, int error, const LaunchFacts *launch, const void *function)
 {
-    if (is_normal_answer(error))
+    Api api = call->import->api;
+    if (api == API_RUNTIME)
+        readings_forget_last();
+    if (has_cuda_codes(api) && is_normal_answer(error))
         return;
     Stack stack;
     if (launch != NULL)
@@ -177,28 +216,10 @@ void incident_record(const Call *call, int error, const LaunchFacts *launch, con
     Incident *incident = find_same(kind, error, &stack);
     if (incident == NULL && (incident = open_incident(kind, call, error, &stack)) != NULL)
         add_facts(incident, kind, call, launch, function);
-    last_incident = incident;
-    last_unlisted = incident != NULL        ? NULL
-                    : kind == INCIDENT_CALL ? &journal->unlisted_calls
-                                            : &journal->unlisted_launches;
-    if (incident == NULL) {
-        ++*last_unlisted;
-    } else {
+    if (incident != NULL)
         incident->count++;
-        incident->is_fetched &= kind == INCIDENT_FAULT || kind == INCIDENT_SETUP;
-    }
+    Readings *readings = incident != NULL ? &incident->readings : count_unlisted(kind);
     pthread_mutex_unlock(&lock);
-}
-
-void incident_fetch(const Call *call, int error)
-{
-    if (cuda_error_is_fault(error))
-        incident_record(call, error, NULL, NULL);
-    pthread_mutex_lock(&lock);
-    if (last_incident != NULL)
-        last_incident->is_fetched = true;
-    if (last_unlisted != NULL)
-        --*last_unlisted;
-    last_unlisted = NULL;
-    pthread_mutex_unlock(&lock);
+    if (readings != NULL)
+        readings_add_failure(readings, api, error);
 }

@@ -15,7 +15,7 @@
 
 enum {
     MAX_KERNELS = 8192,
-    MAX_PLACES = 256,
+    MAX_SITES = 256,
     MAX_PARAMETERS = 16,
     /* A backtrace costs about as much as a launch, so each call site takes only this many. */
     FRESH_STACKS = 64,
@@ -49,13 +49,16 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static RegisteredKernel kernels[MAX_KERNELS];
 static size_t kernel_count;
-static LaunchSite places[MAX_PLACES];
-static size_t place_count;
+static LaunchSite places[MAX_SITES];
+static size_t site_count;
 static _Atomic uint64_t latest;
+/* For each device, the number of its last launch, or 0 once the whole device has been waited for.
+ */
+static uint64_t unwaited[MAX_DEVICES];
 
 static _Thread_local const void *configured_site;
 static _Thread_local const RegisteredKernel *unloaded_kernel;
-static _Thread_local size_t last_place;
+static _Thread_local size_t last_site;
 
 void kernel_register(const void *function, const char *name)
 {
@@ -126,20 +129,21 @@ static uint32_t find_pointer_parameters(const char *name)
     return depth == 0 ? (uint32_t)pointers & ((1U << MAX_PARAMETERS) - 1) : 0;
 }
 
-static LaunchSite *find_place(const void *site, const void *function)
+static LaunchSite *find_site(const void *site, const void *function, const void *stream)
 {
     size_t oldest = 0;
-    for (size_t i = 0; i < place_count; i++) {
-        size_t index = (last_place + i) % place_count;
-        if (places[index].site == site && places[index].function == function)
-            return &places[last_place = index];
+    for (size_t i = 0; i < site_count; i++) {
+        size_t index = (last_site + i) % site_count;
+        if (places[index].site == site && places[index].function == function &&
+            places[index].device == current_device && places[index].configuration.stream == stream)
+            return &places[last_site = index];
         oldest = places[index].number < places[oldest].number ? index : oldest;
     }
-    LaunchSite *place = &places[last_place = place_count < MAX_PLACES ? place_count++ : oldest];
+    LaunchSite *place = &places[last_site = site_count < MAX_SITES ? site_count++ : oldest];
     const RegisteredKernel *kernel = function != site ? find_kernel(function) : NULL;
     free(place->name);
     *place = (LaunchSite){site, function, demangled(kernel != NULL ? kernel->mangled : ""),
-                          .launches = 0};
+                          .device = current_device, .configuration.stream = stream};
     place->pointer_parameters = place->name != NULL ? find_pointer_parameters(place->name) : 0;
     return place;
 }
@@ -197,15 +201,14 @@ void launch_record(const Call *call, int error)
     configured_site = NULL;
     LaunchCall launch = decode(call);
     pthread_mutex_lock(&lock);
-    LaunchSite *place = find_place(site, launch.function);
+    LaunchSite *place = find_site(site, launch.function, launch.configuration.stream);
     if (place->launches++ < FRESH_STACKS)
         stack_capture_from(&place->stack, site);
     if (error != 0) {
         record_failure(call, error, place, &launch);
         return;
     }
-    place->number = ++latest;
-    place->device = current_device;
+    place->number = unwaited[(unsigned)current_device % MAX_DEVICES] = ++latest;
     place->configuration = launch.configuration;
     for (uint32_t rest = launch.arguments != NULL ? place->pointer_parameters : 0; rest != 0;
          rest &= rest - 1)
@@ -222,23 +225,24 @@ uint64_t launches_latest(void)
 void launches_settle(uint64_t last, const void *const *only_stream)
 {
     pthread_mutex_lock(&lock);
-    for (LaunchSite *place = places; place < places + place_count; place++)
+    for (LaunchSite *place = places; place < places + site_count; place++)
         if (place->number <= last && place->device == current_device &&
             (only_stream == NULL || place->configuration.stream == *only_stream))
             place->number = 0;
+    if (only_stream == NULL && unwaited[(unsigned)current_device % MAX_DEVICES] <= last)
+        unwaited[(unsigned)current_device % MAX_DEVICES] = 0;
     pthread_mutex_unlock(&lock);
 }
 
 int launches_pending_device(void)
 {
-    int device = -1;
+    int pending = -1;
     pthread_mutex_lock(&lock);
-    for (LaunchSite *place = places; place < places + place_count && device != current_device;
-         place++)
-        if (place->number != 0)
-            device = place->device;
+    for (int device = 0; device < MAX_DEVICES && pending != current_device; device++)
+        if (unwaited[device] != 0)
+            pending = device;
     pthread_mutex_unlock(&lock);
-    return device;
+    return pending;
 }
 
 static bool reads_host_memory(void)
@@ -270,14 +274,24 @@ static void find_odd_argument(const LaunchSite *place, LaunchFacts *facts)
     }
 }
 
+/* A fault ends one device's work. A line that launched on several of its streams is listed once. */
+static bool is_suspect(const LaunchSite *place)
+{
+    for (const LaunchSite *other = places; other < places + site_count; other++)
+        if (other->number > place->number && other->device == place->device &&
+            other->site == place->site && other->function == place->function)
+            return false;
+    return place->number != 0 && place->device == current_device;
+}
+
 void launches_list_suspects(Incident *incident)
 {
     pthread_mutex_lock(&lock);
     for (uint64_t before = UINT64_MAX;; incident->launch_count++) {
         const LaunchSite *newest = NULL;
-        for (const LaunchSite *place = places; place < places + place_count; place++)
-            if (place->number != 0 && place->number < before &&
-                (newest == NULL || place->number > newest->number))
+        for (const LaunchSite *place = places; place < places + site_count; place++)
+            if (place->number < before && (newest == NULL || place->number > newest->number) &&
+                is_suspect(place))
                 newest = place;
         if (newest == NULL)
             break;

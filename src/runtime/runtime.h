@@ -10,8 +10,11 @@
 
 extern Journal *journal;
 
-/* Sixteen words cover every CUDA runtime function's arguments, in registers and on the stack. */
-enum { CALL_WORDS = 16 };
+/* A call is passed on without knowing its signature: the registers that can hold floating-point
+ * arguments, and enough words, in registers and on the stack, for the longest list of the others.
+ */
+enum { CALL_WORDS = 32, CALL_REALS = 8 };
+enum { MAX_DEVICES = 64 };
 typedef uintptr_t Word;
 
 typedef enum {
@@ -23,7 +26,9 @@ typedef enum {
     ROLE_LAUNCH_EX,
     ROLE_LAUNCH_GRAPH,
     ROLE_FETCH,
+    ROLE_NAME_ERROR,
     ROLE_PROBE,
+    ROLE_END_CONTEXT,
     ROLE_SET_DEVICE,
     ROLE_RESET,
     ROLE_SYNC_DEVICE,
@@ -42,12 +47,15 @@ typedef struct {
     const char *name;
     void *function;
     Role role;
+    Api api;
+    bool does_work; /* see INCIDENT_WORK */
 } Import;
 
 typedef struct {
     const Import *import;
     const void *site;
     Word words[CALL_WORDS];
+    double reals[CALL_REALS];
 } Call;
 
 /* imports.c: sends the program's CUDA calls through watch_call(). */
@@ -56,14 +64,24 @@ const ElfW(Dyn) * imports_find_entry(const struct dl_phdr_info *object, ElfW(Sxw
 const void *imports_table(const struct dl_phdr_info *object, ElfW(Sxword) tag);
 Word imports_call(const Call *call);
 
+/* catalogue.c: fills in what an import with a name and a function is. False if it is not watched.
+ */
+bool catalogue_describe(Import *import);
+
 /* watch.c */
-bool watch_role(const char *name, Role *role);
 Word watch_call(const Call *call);
 extern _Thread_local int current_device;
 
 /* incidents.c */
 void incident_record(const Call *call, int error, const LaunchFacts *launch, const void *function);
-void incident_fetch(const Call *call, int error);
+
+/* readings.c */
+void readings_add_failure(Readings *readings, Api api, int error);
+/* The runtime's last error on this thread is now one that is not in the journal, or none. */
+void readings_forget_last(void);
+/* The call fetched this thread's last error, or asked for the name of an error. */
+void readings_note_fetch(const Call *call);
+void readings_note_name(const Call *call);
 
 /* launches.c */
 void kernel_register(const void *function, const char *name);
@@ -76,7 +94,7 @@ void launch_record(const Call *call, int error);
  */
 uint64_t launches_latest(void);
 void launches_settle(uint64_t last, const void *const *only_stream);
-/* A device with launches that may still be running, or -1. */
+/* A device that has not been waited for since its last launch, this thread's if possible. Or -1. */
 int launches_pending_device(void);
 void launches_list_suspects(Incident *incident);
 
@@ -92,6 +110,8 @@ void stack_capture(Stack *stack);
 /* Starts at `site`, a return address in one of the functions now on the stack. */
 void stack_capture_from(Stack *stack, const void *site);
 void stack_of_site(Stack *stack, const void *site);
+/* The offset of the code that made the call which returns to `site`, or 0. */
+uint32_t stack_caller(const void *site);
 
 /* crash.c */
 void crash_watch(void);

@@ -1,3 +1,4 @@
+#include <string.h>
 #include <unwind.h>
 
 #include "runtime/runtime.h"
@@ -69,4 +70,43 @@ void stack_capture_from(Stack *stack, const void *site)
     _Unwind_Backtrace(visit, &walk);
     if (walk.site != 0)
         stack_of_site(stack, site);
+}
+
+#if defined(__x86_64__)
+/* A call to an import lands on a jump through the import table, perhaps after an endbr64 and a bnd.
+ */
+static bool is_import_stub(const unsigned char *code)
+{
+    code += memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    code += *code == 0xf2;
+    return memcmp(code, "\xff\x25", 2) == 0;
+}
+
+/* A function that ends with a jump to the import leaves no frame. If `site` follows a direct call
+ * to another function, that one is the real caller. */
+static uintptr_t skip_tail_call(uintptr_t site)
+{
+    enum { CALL_SIZE = 5, CALL_OPCODE = 0xe8, LONGEST_STUB = 7 };
+    if (site < code_start + CALL_SIZE || site > code_end ||
+        *(const unsigned char *)(site - CALL_SIZE) != CALL_OPCODE)
+        return site;
+    int32_t distance = 0;
+    memcpy(&distance, (const void *)(site - sizeof distance), sizeof distance);
+    uintptr_t callee = site + (uintptr_t)(intptr_t)distance;
+    bool is_function = callee >= code_start && callee + LONGEST_STUB <= code_end &&
+                       !is_import_stub((const unsigned char *)callee);
+    return is_function ? callee + 1 : site;
+}
+#else
+static uintptr_t skip_tail_call(uintptr_t site)
+{
+    return site;
+}
+#endif
+
+uint32_t stack_caller(const void *site)
+{
+    Stack stack = {0};
+    push(&stack, skip_tail_call((uintptr_t)site));
+    return stack.offsets[0];
 }

@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "runtime/activity.h"
 #include "runtime/cuda.h"
 #include "runtime/frames.h"
 #include "runtime/runtime.h"
+#include "wire/runner.h"
 
 static Journal unread_journal;
 Journal *journal = &unread_journal;
@@ -58,6 +60,32 @@ static bool open_journal(const char *program_name)
     return mapped != MAP_FAILED;
 }
 
+typedef void (*Constructor)(int argc, char **argv, char **env);
+
+static const Constructor *constructors;
+static size_t constructor_count;
+
+/* The loader comes to the program after this library, and then finds its list empty. */
+static void defer_constructors(const struct dl_phdr_info *program)
+{
+    ElfW(Dyn) *list = (ElfW(Dyn) *)imports_find_entry(program, DT_INIT_ARRAY);
+    ElfW(Dyn) *size = (ElfW(Dyn) *)imports_find_entry(program, DT_INIT_ARRAYSZ);
+    if (list == NULL || size == NULL)
+        return;
+    constructors = (const Constructor *)(program->dlpi_addr + list->d_un.d_ptr);
+    constructor_count = size->d_un.d_val / sizeof *constructors;
+    size->d_un.d_val = 0;
+}
+
+__attribute__((visibility("default"))) void run_constructors(int argc, char **argv,
+                                                             char **env) __asm__(RUNNER_CONSTRUCT);
+
+void run_constructors(int argc, char **argv, char **env)
+{
+    for (size_t i = 0; i < constructor_count; i++)
+        constructors[i](argc, argv, env);
+}
+
 __attribute__((constructor)) static void start(void)
 {
     int saved = errno;
@@ -65,12 +93,19 @@ __attribute__((constructor)) static void start(void)
     (void)setvbuf(stdout, NULL, _IONBF, 0);
     struct dl_phdr_info program;
     if (dl_iterate_phdr(find_program, &program) != 0 && open_journal(program.dlpi_name)) {
+        if (*program.dlpi_name != '\0')
+            defer_constructors(&program);
         frames_open();
+        if (journal->file_limit[1] != 0)
+            setrlimit(RLIMIT_NOFILE,
+                      &(struct rlimit){journal->file_limit[0], journal->file_limit[1]});
         stack_locate_program(&program);
         crash_watch();
         imports_redirect(&program);
         if (journal->cupti_path[0] != '\0')
             activity_start(journal->cupti_path);
     }
+    /* The program must not find an error of ours waiting. */
+    dlerror();
     errno = saved;
 }

@@ -5,74 +5,16 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "runtime/activity.h"
 #include "runtime/cuda.h"
 #include "runtime/runtime.h"
+#include "wire/cuda_errors.h"
 
 enum { COPY_TO_DEVICE = 1, COPY_TO_HOST = 2 };
 
 _Thread_local int current_device;
-
-static const struct {
-    const char *name;
-    Role role;
-} roles[] = {
-    {"__cudaRegisterFunction", ROLE_REGISTER},
-    {"__cudaGetKernel", ROLE_GET_KERNEL},
-    {"__cudaPushCallConfiguration", ROLE_CONFIGURE},
-    {"__cudaLaunchKernel", ROLE_LAUNCH},
-    {"cudaLaunchKernel", ROLE_LAUNCH},
-    {"cudaLaunchCooperativeKernel", ROLE_LAUNCH},
-    {"cudaLaunchKernelExC", ROLE_LAUNCH_EX},
-    {"cudaGraphLaunch", ROLE_LAUNCH_GRAPH},
-    {"cudaGetLastError", ROLE_FETCH},
-    {"cudaPeekAtLastError", ROLE_FETCH},
-    {"cudaGetDeviceCount", ROLE_PROBE},
-    {"cudaRuntimeGetVersion", ROLE_PROBE},
-    {"cudaSetDevice", ROLE_SET_DEVICE},
-    {"cudaDeviceReset", ROLE_RESET},
-    {"cudaThreadExit", ROLE_RESET},
-    {"cudaDeviceSynchronize", ROLE_SYNC_DEVICE},
-    {"cudaThreadSynchronize", ROLE_SYNC_DEVICE},
-    {"cudaStreamSynchronize", ROLE_SYNC_STREAM},
-    {"cudaStreamQuery", ROLE_SYNC_STREAM},
-    {"cudaMemcpy", ROLE_COPY},
-    {"cudaMalloc", ROLE_MALLOC},
-    {"cudaMallocAsync", ROLE_MALLOC},
-    {"cudaMallocFromPoolAsync", ROLE_MALLOC},
-    {"cudaMallocPitch", ROLE_MALLOC_PITCH},
-    {"cudaMallocManaged", ROLE_MALLOC_MANAGED},
-    {"cudaMallocHost", ROLE_MALLOC_PINNED},
-    {"cudaHostAlloc", ROLE_MALLOC_PINNED},
-    {"cudaHostRegister", ROLE_PIN},
-    {"cudaFree", ROLE_FREE},
-    {"cudaFreeAsync", ROLE_FREE},
-    {"cudaFreeHost", ROLE_FREE},
-};
-
-/* Per-thread default streams add _ptsz or _ptds to a name. */
-static bool is_named(const char *name, const char *base)
-{
-    size_t length = strlen(base);
-    return strncmp(name, base, length) == 0 &&
-           (name[length] == '\0' || strncmp(name + length, "_pt", 3) == 0);
-}
-
-bool watch_role(const char *name, Role *role)
-{
-    for (size_t i = 0; i < sizeof roles / sizeof *roles; i++) {
-        if (is_named(name, roles[i].name)) {
-            *role = roles[i].role;
-            return true;
-        }
-    }
-    /* These three are the only ones that return something other than an error code. */
-    return strncmp(name, "cuda", 4) == 0 && !is_named(name, "cudaGetErrorName") &&
-           !is_named(name, "cudaGetErrorString") && !is_named(name, "cudaCreateChannelDesc");
-}
 
 static void wait_for_device(const Call *call)
 {
@@ -81,6 +23,21 @@ static void wait_for_device(const Call *call)
     if (error != 0)
         incident_record(call, error, NULL, NULL);
     launches_settle(last, NULL);
+}
+
+/* Set by a call to a library or to the driver, whose kernels we do not see. */
+static atomic_bool has_unseen_work;
+
+/* Asks the driver, since asking the CUDA runtime would start it in a program that never did. */
+static void wait_for_unseen_work(const Call *call)
+{
+    int (*synchronize)(void) = atomic_exchange(&has_unseen_work, false)
+                                   ? (int (*)(void))driver_function("cuCtxSynchronize")
+                                   : NULL;
+    int error = synchronize != NULL ? synchronize() : 0;
+    if (cuda_error_is_fault(error))
+        incident_record(&(Call){.import = &(Import){call->import->name, .api = API_DRIVER}}, error,
+                        NULL, NULL);
 }
 
 static pid_t launching_process;
@@ -92,15 +49,17 @@ static void wait_at_exit(void)
         return;
     int (*set_device)(int) = (int (*)(int))cuda_function("cudaSetDevice");
     int own_device = current_device;
+    Call at_exit = {.import = &(Import){"", .role = ROLE_SYNC_DEVICE}};
     /* The limit of 16 rounds matters only if another thread keeps launching. */
-    for (int device = 0, round = 0; round < 16 && (device = launches_pending_device()) >= 0;
-         round++) {
+    for (int device = 0, round = 0;
+         round < 2 * MAX_DEVICES && (device = launches_pending_device()) >= 0; round++) {
         if (device != current_device)
             set_device(current_device = device);
-        wait_for_device(&(Call){.import = &(Import){"", NULL, ROLE_SYNC_DEVICE}});
+        wait_for_device(&at_exit);
     }
     if (current_device != own_device)
         set_device(current_device = own_device);
+    wait_for_unseen_work(&at_exit);
     activity_flush();
 }
 
@@ -118,8 +77,11 @@ static void arrange_exit(atomic_bool *arranged)
 
 static void note_success(const Call *call, uint64_t last_launch)
 {
-    static atomic_bool arranged;
-    arrange_exit(&arranged);
+    static atomic_bool arranged[API_NVRTC + 1][2];
+    const Import *import = call->import;
+    arrange_exit(&arranged[import->api][import->does_work]);
+    if (import->api != API_RUNTIME && import->api != API_NVRTC && import->does_work)
+        has_unseen_work = true;
     const Word *w = call->words;
     switch (call->import->role) {
     case ROLE_SET_DEVICE:
@@ -181,10 +143,18 @@ static void note_result(const Call *call, int error, uint64_t last_launch)
         arrange_exit(&arranged);
         break;
     case ROLE_FETCH:
+        if (cuda_error_is_fault(error))
+            incident_record(call, error, NULL, NULL);
         if (error != 0)
-            incident_fetch(call, error);
+            readings_note_fetch(call);
+        break;
+    case ROLE_NAME_ERROR:
+        if ((int)w[0] != 0)
+            readings_note_name(call);
         break;
     case ROLE_PROBE:
+        if (error != 0)
+            readings_forget_last();
         break;
     default:
         if (error != 0)
@@ -196,9 +166,10 @@ static void note_result(const Call *call, int error, uint64_t last_launch)
 
 Word watch_call(const Call *call)
 {
-    if (call->import->role == ROLE_RESET) {
-        if (launches_pending_device() == current_device)
-            wait_for_device(call);
+    if (call->import->role == ROLE_RESET && launches_pending_device() == current_device)
+        wait_for_device(call);
+    if (call->import->role == ROLE_RESET || call->import->role == ROLE_END_CONTEXT) {
+        wait_for_unseen_work(call);
         activity_flush();
     }
     uint64_t last_launch = launches_latest();

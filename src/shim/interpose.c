@@ -37,6 +37,7 @@ static int open_traced(int folder, const char *path, int flags, va_list rest)
     static int (*real)(int, const char *, int, ...);
     if (real == NULL)
         real = (__typeof__(real))dlsym(RTLD_NEXT, "openat");
+    path = folder == WORK_FD ? path : unit_path(path);
     if ((flags & O_ACCMODE) != O_RDONLY || (flags & O_CREAT) != 0) {
         if (folder != WORK_FD)
             pause_note_output(path);
@@ -62,6 +63,7 @@ static int open_traced(int folder, const char *path, int flags, va_list rest)
 
 static FILE *fopen_traced(const char *path, const char *mode, __typeof__(fopen) *real)
 {
+    path = unit_path(path);
     if (mode[0] != 'r') {
         pause_note_output(path);
         FILE *output = real(path, mode);
@@ -91,6 +93,7 @@ static FILE *fopen_traced(const char *path, const char *mode, __typeof__(fopen) 
     HOOK(int, name, parameters)                                                                    \
     {                                                                                              \
         REAL(name);                                                                                \
+        path = unit_path(path);                                                                    \
         return traced(path, real arguments);                                                       \
     }
 
@@ -109,6 +112,7 @@ HOOK_LOOKUP(stat64, (const char *path, void *status), (path, status))
     HOOK(type, name, parameters)                                                                   \
     {                                                                                              \
         REAL(name);                                                                                \
+        path = unit_path(path);                                                                    \
         trace_lookup(folder, path);                                                                \
         return real arguments;                                                                     \
     }
@@ -129,6 +133,7 @@ HOOK_LINK_LOOKUP(ssize_t, readlink, AT_FDCWD, (const char *path, char *target, s
 /* gcc opens a system header by its resolved path, so only this call shows a link on the way. */
 HOOK(char *, realpath, (const char *path, char *resolved))
 {
+    path = unit_path(path);
     trace_lookup(AT_FDCWD, path);
     char *found = canonicalize_file_name(path);
     if (found == NULL || resolved == NULL)

@@ -168,6 +168,7 @@ static bool is_pausing_place(const char *path)
 
 void pause_note_output(const char *path)
 {
+    trace_output(path);
     writes_elsewhere |= !is_work_file(path, "") && strcmp(path, "/dev/null") != 0;
 }
 

@@ -13,6 +13,11 @@ void trace_lookup(int folder, const char *path);
 void trace_libraries(void);
 void trace_clock(void);
 
+/* Records that the tool writes `path`, unless that is in the work folder. */
+void trace_output(const char *path);
+
+/* Where `path` really is: see UNIT_PREFIX. The result is valid until this thread's next call. */
+const char *unit_path(const char *path);
 /* Whether `path` is in the work folder, and ends with `suffix`. */
 bool is_work_file(const char *path, const char *suffix);
 

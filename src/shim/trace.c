@@ -25,6 +25,25 @@ bool is_work_file(const char *path, const char *suffix)
            strcmp(path + strlen(path) - strlen(suffix), suffix) == 0;
 }
 
+const char *unit_path(const char *path)
+{
+    static _Thread_local char moved[sizeof WORK_DIR + NAME_MAX + 1];
+    if (path == NULL || path == moved)
+        return path;
+    const char *slash = strrchr(path, '/');
+    const char *name = slash != NULL ? slash + 1 : path;
+    if (strncmp(name, UNIT_PREFIX, strlen(UNIT_PREFIX)) != 0)
+        return path;
+    (void)snprintf(moved, sizeof moved, WORK_DIR "/%s", name);
+    return moved;
+}
+
+void trace_output(const char *path)
+{
+    if (!is_work_file(path, ""))
+        record(TRACE_WRITTEN, path);
+}
+
 void trace_path(const char *path, bool found)
 {
     if (path != NULL && !is_work_file(path, ""))

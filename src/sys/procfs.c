@@ -79,12 +79,62 @@ static int64_t process_awaits(long pid, const void *context)
     return sum_over(path, thread_awaits, context);
 }
 
+static int64_t family_awaits(long thread, const void *context);
+
+static int64_t process_family_awaits(long pid, const Search *search)
+{
+    char path[PATH_SIZE];
+    (void)snprintf(path, sizeof path, "/proc/%ld/task", pid);
+    return sum_over(path, family_awaits, search);
+}
+
+/* Linux lists a process's children under the thread that started them. */
+static int64_t family_awaits(long thread, const void *context)
+{
+    char path[PATH_SIZE];
+    char children[TEXT_SIZE];
+    (void)snprintf(path, sizeof path, "/proc/%ld/task/%ld/children", thread, thread);
+    read_text(path, children);
+    int64_t count = thread_awaits(thread, context);
+    long child = 0;
+    for (char *rest = children; count == 0 && (child = strtol(rest, &rest, 10)) > 0;)
+        count = process_family_awaits(child, context);
+    return count;
+}
+
 bool group_awaits_pipe(pid_t group, int write_end)
 {
     Search search = {.group = group};
     int unread = 0;
-    return ioctl(write_end, FIONREAD, &unread) == 0 && unread == 0 &&
-           fstat(write_end, &search.pipe) == 0 && sum_over("/proc", process_awaits, &search) > 0;
+    if (ioctl(write_end, FIONREAD, &unread) != 0 || unread != 0 ||
+        fstat(write_end, &search.pipe) != 0)
+        return false;
+    /* A kernel built without CONFIG_PROC_CHILDREN leaves only the look at every process. */
+    return (access("/proc/thread-self/children", F_OK) == 0
+                ? process_family_awaits(group, &search)
+                : sum_over("/proc", process_awaits, &search)) > 0;
+}
+
+static int64_t process_lives(long pid, const void *group)
+{
+    enum { FIELDS_BEFORE_FLAGS = 7, IS_EXITING = 4 /* PF_EXITING */ };
+    if (pid == *(const pid_t *)group || getpgid((pid_t)pid) != *(const pid_t *)group)
+        return 0;
+    char path[PATH_SIZE];
+    char status[TEXT_SIZE];
+    (void)snprintf(path, sizeof path, "/proc/%ld/stat", pid);
+    read_text(path, status);
+    const char *field = strrchr(status, ')');
+    if (field == NULL || field[2] == 'Z')
+        return 0;
+    for (int i = 0; field != NULL && i < FIELDS_BEFORE_FLAGS; i++)
+        field = strchr(field + 1, ' ');
+    return field != NULL && (strtoul(field, NULL, 10) & IS_EXITING) == 0;
+}
+
+bool group_is_alive(pid_t group)
+{
+    return sum_over("/proc", process_lives, &group) > 0;
 }
 
 static int64_t kilobytes_after(const char *status, const char *label)

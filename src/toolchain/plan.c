@@ -46,6 +46,7 @@ void plan_free(Plan *plan)
     g_free(plan->include_dir);
     g_strfreev(plan->library_dirs);
     g_free(plan->host_compiler);
+    g_free(plan->host_command);
     g_strfreev(plan->preprocess);
     g_strfreev(plan->cudafe);
     g_ptr_array_unref(plan->lanes);
@@ -170,6 +171,7 @@ static void read_toolkit(Plan *plan, const char *transcript)
         version != NULL ? text_to_int(version[1]) * 1000 + text_to_int(version[2]) * 10 : 0;
     g_autofree char *compiler = first_group(transcript, "^#\\$ (\\S*(?:\"[^\"]*\")?\\S*) .*-x c");
     plan->host_compiler = compiler != NULL ? g_shell_unquote(compiler, NULL) : NULL;
+    plan->host_command = first_group(transcript, "^#\\$ (.*-x c.*)|\\z");
     plan->top = g_strdup(env_get(plan->variables, "TOP"));
     plan->include_dir = first_group(env_get(plan->variables, "INCLUDES"), "\"-I([^\"]+)\"");
     if (plan->include_dir == NULL)
@@ -207,7 +209,9 @@ Plan *plan_parse(const char *transcript)
     }
     plan->warnings = g_string_free(warnings, FALSE);
     plan->is_understood = understood && is_whole(plan);
-    plan->links = strstr(transcript, " -Wl,--start-group ") != NULL;
+    g_autofree char *link = first_group(transcript, "^(#\\$ .* -Wl,--start-group .*)");
+    plan->makes_program = link != NULL && !text_matches(link, "[ \",]--?shared[ \",]");
+    plan->is_static = link != NULL && text_matches(link, "[ \"]--?static(-pie)?[ \"]");
     read_toolkit(plan, transcript);
     return plan;
 }

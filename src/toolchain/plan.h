@@ -18,9 +18,11 @@ typedef struct {
     char *include_dir;
     GStrv library_dirs; /* without the stubs */
     char *host_compiler;
+    char *host_command; /* its first command, as a shell would get it */
     /* FALSE if there is a step that cucell does not know. The build must then use plain nvcc. */
     gboolean is_understood;
-    gboolean links;
+    gboolean makes_program; /* and not an object, a library or a listing */
+    gboolean is_static;     /* so it can use no shared library */
 
     /* A .cu file has all of these. A C or C++ file has only `compile`. */
     GStrv preprocess;

@@ -18,6 +18,7 @@ enum {
     CUDA_ECC_UNCORRECTABLE = 214,
     CUDA_JIT_NOT_FOUND = 221,
     CUDA_UNSUPPORTED_PTX = 222,
+    CUDA_CONTAINED = 226,
     CUDA_INVALID_HANDLE = 400,
     CUDA_NOT_READY = 600,
     CUDA_ILLEGAL_ADDRESS = 700,
@@ -31,15 +32,20 @@ enum {
     CUDA_INVALID_PC = 718,
     CUDA_LAUNCH_FAILURE = 719,
     CUDA_COOPERATIVE_TOO_LARGE = 720,
+    CUDA_TENSOR_MEMORY_LEAK = 721,
     CUDA_SYSTEM_NOT_READY = 802,
-    CUDA_COMPAT_NOT_SUPPORTED = 804,
+    CUDA_MPS_MAX_CONNECTIONS = 809,
+    CUDA_MPS_CLIENT_TERMINATED = 810,
+    CUDA_EXTERNAL_DEVICE = 911,
 };
 
 /* Whether the error is a fault on the device, after which every call fails with the same error. */
 static inline bool cuda_error_is_fault(int error)
 {
     return error == CUDA_ILLEGAL_ADDRESS || error == CUDA_LAUNCH_TIMEOUT || error == CUDA_ASSERT ||
-           error == CUDA_ECC_UNCORRECTABLE ||
+           error == CUDA_ECC_UNCORRECTABLE || error == CUDA_CONTAINED ||
+           error == CUDA_TENSOR_MEMORY_LEAK || error == CUDA_MPS_CLIENT_TERMINATED ||
+           error == CUDA_EXTERNAL_DEVICE ||
            (error >= CUDA_HARDWARE_STACK && error <= CUDA_LAUNCH_FAILURE);
 }
 
@@ -49,5 +55,5 @@ static inline bool cuda_error_is_setup(int error)
     return error == CUDA_INITIALIZATION || error == CUDA_STUB_LIBRARY ||
            error == CUDA_INSUFFICIENT_DRIVER || error == CUDA_DEVICES_UNAVAILABLE ||
            error == CUDA_NO_DEVICE ||
-           (error >= CUDA_SYSTEM_NOT_READY && error <= CUDA_COMPAT_NOT_SUPPORTED);
+           (error >= CUDA_SYSTEM_NOT_READY && error <= CUDA_MPS_MAX_CONNECTIONS);
 }

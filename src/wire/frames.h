@@ -19,8 +19,14 @@ typedef enum {
     FRAME_ACTIVITY,
 } FrameType;
 
+/*
+ * Other threads and processes may write to the same pipe, and only a write of up to PIPE_BUF bytes
+ * is never mixed with theirs. So a long frame is sent in pieces of that size, each with a header.
+ */
 typedef struct {
     char marker[FRAME_MARKER_SIZE];
     uint32_t type;
     uint32_t size;
+    uint32_t sender; /* a thread's id, which tells whose frame a piece belongs to */
+    uint16_t is_continuation, has_more;
 } FrameHeader;

@@ -12,7 +12,7 @@
 
 #define JOURNAL_SUFFIX ".journal"
 
-enum { STACK_DEPTH = 48, MAX_INCIDENTS = 24, MAX_SUSPECTS = 4 };
+enum { STACK_DEPTH = 48, MAX_INCIDENTS = 24, MAX_SUSPECTS = 4, MAX_READERS = 8 };
 
 /* Return addresses within the program's own file, innermost first. */
 typedef struct {
@@ -54,9 +54,32 @@ typedef struct {
     int32_t kernel_threads, kernel_registers, kernel_static_shared, kernel_dynamic_shared;
 } LaunchLimits;
 
+/* Whose function was called, and so what its error codes mean. */
+typedef enum {
+    API_RUNTIME,
+    API_DRIVER,
+    API_CUBLAS, /* and cuBLASLt */
+    API_CURAND,
+    API_CUFFT,
+    API_CUSPARSE,
+    API_CUSOLVER,
+    API_NVRTC,
+} Api;
+
+/*
+ * Which code has read some failures. A "reader" is a call that fetched the error or asked for its
+ * name. Only the engine can tell the user's readers from those in the toolkit's headers, so the
+ * failures are counted for each set of readers: bit i of an index stands for reader i.
+ */
+typedef struct {
+    Stack readers;
+    uint32_t counts[1 << MAX_READERS];
+} Readings;
+
 typedef enum {
     INCIDENT_NONE, /* not filled in yet */
-    INCIDENT_CALL,
+    INCIDENT_CALL, /* an allocation, a free, a query or the like, which is only a warning */
+    INCIDENT_WORK, /* a copy, a memset or a library's call, whose results are now missing */
     INCIDENT_LAUNCH,
     INCIDENT_FAULT,
     INCIDENT_SETUP,
@@ -65,11 +88,11 @@ typedef enum {
 typedef struct {
     uint32_t kind;
     int32_t error;
-    uint32_t is_fetched; /* the program took it with cudaGetLastError or cudaPeekAtLastError */
+    uint32_t api;
     int32_t device;
     uint64_t count;
-    char call[64]; /* empty if found by cucell's own synchronisation at exit */
-    char error_name[64];
+    char call[64];       /* empty if found by cucell's own synchronisation at exit */
+    char error_name[64]; /* empty when the library cannot name its errors */
     char error_text[160];
     Stack stack;
 
@@ -81,6 +104,7 @@ typedef struct {
     uint32_t launch_count;
     LaunchFacts launches[MAX_SUSPECTS];
     LaunchLimits limits;
+    Readings readings;
 } Incident;
 
 typedef struct {
@@ -94,10 +118,13 @@ typedef struct {
 typedef struct {
     /* From the engine. */
     char marker[FRAME_MARKER_SIZE];
-    char cupti_path[1024]; /* empty unless activity is to be recorded */
+    uint64_t file_limit[2]; /* the soft and hard RLIMIT_NOFILE to set, or zeros */
+    char cupti_path[1024];  /* empty unless activity is to be recorded */
 
     uint32_t incident_count;
-    uint32_t unlisted_launches, unlisted_calls; /* failures that found the list full */
+    /* Failures that found the list full. The readings are those of launches and other work. */
+    uint32_t unlisted_launches, unlisted_calls;
+    Readings unlisted_readings;
     Crash crash;
     Incident incidents[MAX_INCIDENTS];
 } Journal;

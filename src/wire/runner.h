@@ -9,3 +9,8 @@
 #pragma once
 
 enum { RUNNER_FD = 3, RUNNER_MAX_ORDER = 128 * 1024 };
+
+/* The runtime's function that runs the program's constructors. dlopen() would run them while it
+ * holds the loader's lock, where one that waits for another thread can hang. It takes main's
+ * arguments. */
+#define RUNNER_CONSTRUCT "cucell_run_constructors"

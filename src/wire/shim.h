@@ -14,7 +14,7 @@
 
 /* A file to which the shim appends one NUL-terminated record for each path the tool tries. */
 #define TRACE_FD 101
-enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
+enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_WRITTEN = '>', TRACE_CLOCK = '!' };
 /* Appended to the path of a folder that the tool listed, as gold does to find libraries. */
 #define TRACE_LISTING "//."
 
@@ -40,11 +40,14 @@ enum { TRACE_FOUND = '+', TRACE_ABSENT = '-', TRACE_CLOCK = '!' };
 #define ASSEMBLY_COPY "host.read"
 
 /*
- * A translation unit's leading directives, and the rest of it. A preprocessor pauses before opening
- * each.
+ * A compiler looks for quoted includes first in the folder of the file that it is reading. So a
+ * source is given to it as FOLDER/cucell-unit.cu, which does not exist: the shim serves any path
+ * whose name starts with UNIT_PREFIX from the work folder.
  */
-#define UNIT_HEAD "unit.head"
-#define UNIT_BODY "unit.body"
+#define UNIT_PREFIX "cucell-unit."
+/* A source's leading directives, and the rest of it. A preprocessor pauses before opening each. */
+#define UNIT_HEAD UNIT_PREFIX "head"
+#define UNIT_BODY UNIT_PREFIX "body"
 
 typedef enum {
     FORK_TO_FINISH,

@@ -11,7 +11,7 @@ static void check_code(const char *text)
     g_autofree char *code = lexer_code_only(text);
     g_assert_cmpuint(strlen(code), ==, strlen(text));
     g_assert_cmpint(line_number_at(code, strlen(code)), ==, line_number_at(text, strlen(text)));
-    Source *source = source_new(CELL_FILE_NAME, ".", text, 1);
+    Source *source = source_new(CELL_FILE_NAME, text, 1);
     gsize length = 0;
     g_free(lexer_head(source->text, &length));
     g_assert_cmpuint(length, <=, strlen(source->text));

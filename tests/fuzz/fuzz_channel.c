@@ -37,7 +37,7 @@ static void judge_journal(const guint8 *data, gsize size)
     journal_sanitise(journal);
     g_strfreev(stacks_addresses(journal));
     g_autoptr(GPtrArray) sources = sources_new();
-    g_ptr_array_add(sources, source_new(CELL_FILE_NAME, ".", "int main() {}", 1));
+    g_ptr_array_add(sources, source_new(CELL_FILE_NAME, "int main() {}", 1));
     Places places = {sources, 1, "/absent", NULL};
     g_autoptr(Stacks) stacks = stacks_parse("0x0\nmain\ncell.cu:1\n0x1\nf\n??:0\n", &places);
     g_autoptr(Machine) machine = machine_parse("");

@@ -10,6 +10,13 @@
 #include "toolchain/gpus.h"
 #include "toolchain/plan.h"
 
+static char *without_unused_inlines(const char *text, gboolean is_host)
+{
+    char *copy = g_strdup(text);
+    unused_inlines_empty(copy, is_host);
+    return copy;
+}
+
 static void check_tools_output(const char *text)
 {
     g_autoptr(GByteArray) data = g_byte_array_new();

@@ -33,11 +33,13 @@ static void record(const Event *event, gpointer data)
 static void set_up(Fixture *f, gconstpointer test)
 {
     (void)test;
-    *f = (Fixture){
-        .folder = folder_new(g_get_tmp_dir(), NULL),
-        .settings = {.output_limit = 100, .output_file_limit = 1 << 20, .display_limit = 1000},
-        .streams = {g_string_new(NULL), g_string_new(NULL)},
-        .notes = g_string_new(NULL)};
+    *f = (Fixture){.folder = folder_new(g_get_tmp_dir(), NULL),
+                   .settings = {.cache_size = 1 << 30,
+                                .output_limit = 100,
+                                .output_file_limit = 1 << 20,
+                                .display_limit = 1000},
+                   .streams = {g_string_new(NULL), g_string_new(NULL)},
+                   .notes = g_string_new(NULL)};
 }
 
 static void tear_down(Fixture *f, gconstpointer test)
@@ -78,8 +80,8 @@ static void print_lines(Fixture *f, int count)
 
 static guint file_count(const Fixture *f)
 {
-    g_auto(GStrv) names = folder_list(f->folder->path);
-    return g_strv_length(names);
+    g_auto(GStrv) paths = files_matching(f->folder->path, "output-*");
+    return g_strv_length(paths);
 }
 
 static char *saved_text(const Fixture *f)
@@ -148,15 +150,22 @@ static void test_file_limit(Fixture *f)
     g_assert_nonnull(strstr(f->notes->str, "CUCELL_OUTPUT_FILE_LIMIT"));
 }
 
-static void test_only_the_latest_files_stay(Fixture *f)
+static void test_files_stay_while_the_cache_has_room(Fixture *f)
 {
-    folder_write(f->folder, "output-mine.txt", "", 0, NULL);
     for (int cell = 0; cell < 6; cell++) {
-        g_string_truncate(f->notes, 0);
         print_lines(f, 100);
         finish(f);
     }
-    g_assert_cmpuint(file_count(f), ==, 3 + 1);
+    g_assert_cmpuint(file_count(f), ==, 6);
+
+    g_auto(GStrv) paths = files_matching(f->folder->path, "output-*");
+    g_autoptr(GMappedFile) one = g_mapped_file_new(paths[0], FALSE, NULL);
+    f->settings.cache_size = 4 * (gint64)g_mapped_file_get_length(one);
+    g_string_truncate(f->notes, 0);
+    g_usleep(20000); /* a file's time is that of the last tick */
+    print_lines(f, 100);
+    finish(f);
+    g_assert_cmpuint(file_count(f), ==, 3);
     g_autofree char *latest = saved_text(f);
     g_assert_nonnull(latest);
 }
@@ -236,7 +245,7 @@ int main(int argc, char **argv)
     ADD(cost_is_that_of_json);
     ADD(cuts_keep_characters_whole);
     ADD(file_limit);
-    ADD(only_the_latest_files_stay);
+    ADD(files_stay_while_the_cache_has_room);
     ADD(a_failed_write_loses_only_the_file);
     ADD(a_prompt_shows_after_the_cut);
     ADD(display_size);

@@ -22,7 +22,7 @@ static char *judge(const char *log, const char *tool, const char *program, gbool
 {
     g_autofree char *code = recording(program);
     g_autoptr(GPtrArray) sources = sources_new();
-    Source *source = source_new(program, ".", code, 1);
+    Source *source = source_new(program, code, 1);
     source->is_cell = TRUE;
     g_ptr_array_add(sources, source);
     g_autoptr(GError) error = NULL;

@@ -8,6 +8,13 @@
 #define TAG "__attribute ((__abi_tag__ (\"cxx11\")))"
 #define BETA IN("specfun.h", TAG "\n inline float betaf(float x) " BODY)
 
+static char *without_unused_inlines(const char *text, gboolean is_host)
+{
+    char *copy = g_strdup(text);
+    unused_inlines_empty(copy, is_host);
+    return copy;
+}
+
 static gboolean is_emptied(const char *text, gboolean is_host)
 {
     g_autofree char *light = without_unused_inlines(text, is_host);

@@ -48,6 +48,22 @@ char *cache_open(const Settings *settings, char *const *env, GError **error)
     return NULL;
 }
 
+char *cache_open_or_temporary(const Settings *settings, char *const *env, const char *temporary,
+                              GError **problem)
+{
+    char *cache = cache_open(settings, env, problem);
+    if (cache == NULL) {
+        cache = g_build_filename(temporary, "cache", NULL);
+        g_mkdir_with_parents(cache, 0700);
+    }
+    return cache;
+}
+
+void cache_count_bytes(gint64 size)
+{
+    g_atomic_pointer_add(&unreported_bytes, size);
+}
+
 char *cache_path(const char *cache, Hash key, const char *suffix)
 {
     return g_strconcat(cache, "/", hash_text(key).digits, suffix, NULL);
@@ -85,7 +101,7 @@ void cache_write(const char *cache, Hash key, GVariant *entry)
     if (g_file_set_contents_full(path, data, (gssize)(size + sizeof checksum),
                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
                                  0600, NULL))
-        g_atomic_pointer_add(&unreported_bytes, (gssize)(size + sizeof checksum));
+        cache_count_bytes((gint64)(size + sizeof checksum));
 }
 
 gboolean cache_adopt(const char *cache, Hash key, const char *suffix, const char *path)
@@ -94,7 +110,7 @@ gboolean cache_adopt(const char *cache, Hash key, const char *suffix, const char
     struct stat status;
     if (stat(path, &status) != 0 || g_rename(path, target) != 0)
         return FALSE;
-    g_atomic_pointer_add(&unreported_bytes, status.st_size);
+    cache_count_bytes(status.st_size);
     return TRUE;
 }
 

@@ -9,6 +9,10 @@
  * user could put something in it. */
 char *cache_open(const Settings *settings, char *const *env, GError **error);
 
+/* The same, but where that fails it sets `problem` and returns a cache below `temporary`. */
+char *cache_open_or_temporary(const Settings *settings, char *const *env, const char *temporary,
+                              GError **problem);
+
 char *cache_path(const char *cache, Hash key, const char *suffix);
 /* NULL when the entry is absent or damaged. */
 GVariant *cache_read(const char *cache, Hash key, const GVariantType *type);
@@ -16,6 +20,9 @@ GVariant *cache_read(const char *cache, Hash key, const GVariantType *type);
 void cache_write(const char *cache, Hash key, GVariant *entry);
 /* Renames the large file at `path` to cache_path(cache, key, suffix), rather than copying it. */
 gboolean cache_adopt(const char *cache, Hash key, const char *suffix, const char *path);
+
+/* Counts a file that was written straight into the cache's folder towards its size. */
+void cache_count_bytes(gint64 size);
 
 typedef struct {
     gint64 hits, misses;

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/task.h"
+#include "base/text.h"
 #include "wire/shim.h"
 
 /*
@@ -142,11 +143,19 @@ static void observe(Dependencies *dependencies, const char *path, gboolean was_f
         doubt(dependencies, path, " changed during the build");
 }
 
-static gboolean is_input(const char *path, const char *ignored)
+/* Tools read facts about the machine, and write to devices. A user cannot put text in either. */
+static gboolean is_system_information(const char *path)
 {
-    return *path != '\0' && !g_str_has_prefix(path, ignored) && !g_str_has_prefix(path, "/proc/") &&
-           !g_str_has_prefix(path, "/sys/") &&
-           (!g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/dev/shm/"));
+    struct stat status;
+    return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") ||
+           (g_str_has_prefix(path, "/dev/") && stat(path, &status) == 0 && S_ISCHR(status.st_mode));
+}
+
+/* Such a path leads to one file in the tool, and to another in this process. */
+static gboolean depends_on_process(const char *path)
+{
+    return (g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/dev/")) &&
+           text_matches(path, "\\A/(proc/[\\w/-]+/(cwd|root|fd)/|dev/(fd/|stdin\\z))");
 }
 
 void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct timespec started,
@@ -162,8 +171,12 @@ void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct ti
     for (const char *record = records; record < records + size; record += strlen(record) + 1) {
         if (*record == TRACE_CLOCK)
             doubt(dependencies, "the code", " uses __TIME__ or __DATE__");
-        if (*record == '\0' || !is_input(record + 1, ignored) ||
-            !g_hash_table_add(seen, (gpointer)record))
+        if ((*record != TRACE_FOUND && *record != TRACE_ABSENT) || record[1] == '\0' ||
+            g_str_has_prefix(record + 1, ignored) || !g_hash_table_add(seen, (gpointer)record))
+            continue;
+        if (depends_on_process(record + 1))
+            doubt(dependencies, record + 1, " is another file in each process");
+        if (is_system_information(record + 1))
             continue;
         g_autofree char *path =
             record[1] == '/' ? g_strdup(record + 1) : g_strconcat(cwd, "/", record + 1, NULL);
@@ -173,6 +186,18 @@ void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct ti
             add(dependencies, path, earlier->evidence, earlier->stamp);
         else
             observe(dependencies, path, *record == TRACE_FOUND, started);
+    }
+}
+
+void dependencies_add_outputs(Dependencies *dependencies, GBytes *trace, char *const *argv)
+{
+    gsize size = 0;
+    const char *records = trace != NULL ? g_bytes_get_data(trace, &size) : NULL;
+    for (gsize at = 0; at < size; at += strlen(records + at) + 1) {
+        const char *path = records + at + 1;
+        for (char *const *word = argv; records[at] == TRACE_WRITTEN && *word != NULL; word++)
+            if (strstr(*word, path) != NULL && !is_system_information(path))
+                doubt(dependencies, path, " must be written by each build");
     }
 }
 
@@ -303,6 +328,18 @@ GPtrArray *dependencies_files(const Dependencies *dependencies)
         if (entry->evidence == BY_STATUS || entry->evidence == BY_CONTENTS)
             g_ptr_array_add(files, entry->path);
     return files;
+}
+
+gboolean dependencies_include(const Dependencies *dependencies, const char *path)
+{
+    struct stat wanted;
+    struct stat found;
+    g_autoptr(GPtrArray) files = dependencies_files(dependencies);
+    for (guint i = 0; stat(path, &wanted) == 0 && i < files->len; i++)
+        if (stat(files->pdata[i], &found) == 0 && found.st_ino == wanted.st_ino &&
+            found.st_dev == wanted.st_dev)
+            return TRUE;
+    return FALSE;
 }
 
 GVariant *dependencies_pack(const Dependencies *dependencies)

@@ -22,6 +22,9 @@ struct timespec dependencies_clock(void);
  */
 void dependencies_add_trace(Dependencies *dependencies, GBytes *trace, struct timespec started,
                             const char *cwd, const char *ignored, const Dependencies *known);
+/* A cache hit would not write a file that the user's flags name, such as a linker's map. So a trace
+ * that shows one being written rules out reuse. */
+void dependencies_add_outputs(Dependencies *dependencies, GBytes *trace, char *const *argv);
 void dependencies_merge(Dependencies *into, const Dependencies *from);
 
 /* Why the result must not be reused, such as a file that changed during the build, or NULL. */
@@ -31,6 +34,9 @@ const char *dependencies_find_change(Dependencies *dependencies);
 
 /* The paths of the files that were found, borrowed. */
 GPtrArray *dependencies_files(const Dependencies *dependencies);
+
+/* Whether the file at `path` is one of them, under any name. */
+gboolean dependencies_include(const Dependencies *dependencies, const char *path);
 
 GVariant *dependencies_pack(const Dependencies *dependencies);
 Dependencies *dependencies_unpack(GVariant *packed);

@@ -40,7 +40,7 @@ Assembler *assembler_new(const Job *job, const Folder *folder, char *const *argv
     assembler->early_job.cancel = cancel_new(job->cancel);
     assembler->early_job.step_log = NULL;
     if (is_growing && folder_write(folder, GROWING_MARK, "", 0, NULL))
-        assembler->thread = g_thread_new("as", run_early, assembler);
+        assembler->thread = g_thread_try_new("as", run_early, assembler, NULL);
     return assembler;
 }
 

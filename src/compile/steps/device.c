@@ -82,7 +82,7 @@ static gpointer run_cicc(gpointer data)
         front_end_run(&device->job, device->folder, cicc_step(lane, words_argv(argv)),
                       lane->steps->preprocess, &lane->cicc_outcome);
     if (lane->cicc_succeeded)
-        lane->ptxas = g_thread_new("ptxas", finish_lane, lane);
+        lane->ptxas = thread_start("ptxas", finish_lane, lane);
     if (g_atomic_int_dec_and_test(&device->running_ciccs))
         eventfd_write(device->ciccs_done, 1);
     return NULL;
@@ -103,7 +103,7 @@ DeviceSide *device_side_start(const Job *job, const Folder *folder, const Plan *
         Lane *lane = &device->lanes[i];
         *lane = (Lane){device, plan->lanes->pdata[i], g_strdup_printf("%u.module_id", i),
                        .cicc_outcome = outcome_new(), .ptxas_outcome = outcome_new()};
-        lane->cicc = g_thread_new("cicc", run_cicc, lane);
+        lane->cicc = thread_start("cicc", run_cicc, lane);
     }
     return device;
 }
@@ -150,7 +150,7 @@ static gboolean rerun_as_planned(Lane *lane, Outcome *outcome)
     Step step = cicc_step(lane, lane->steps->cicc);
     if (!step_run(&lane->device->job, lane->device->folder, &step, outcome))
         return FALSE;
-    lane->ptxas = g_thread_new("ptxas", run_ptxas, lane);
+    lane->ptxas = thread_start("ptxas", run_ptxas, lane);
     return TRUE;
 }
 

@@ -3,41 +3,87 @@
 #include <ar.h>
 #include <string.h>
 
+/* Stands for the index of the section that holds the names of sections. */
+#define SECTION_NAMES G_MAXUINT64
+
 static gboolean read_at(GBytes *elf, guint64 offset, void *into, gsize size)
 {
     const void *data = g_bytes_get_region(elf, size, offset, 1);
     return data != NULL && memcpy(into, data, size) != NULL;
 }
 
-static void visit_table(GBytes *elf, const Elf64_Shdr *symbols, const Elf64_Shdr *names,
-                        SymbolVisitor *visit, gpointer data)
+static gboolean read_section(GBytes *elf, guint64 index, Elf64_Shdr *section)
 {
-    const char *text = g_bytes_get_region(elf, 1, names->sh_offset, names->sh_size);
-    Elf64_Sym symbol;
-    for (guint64 at = 0; text != NULL && at < symbols->sh_size &&
-                         read_at(elf, symbols->sh_offset + at, &symbol, sizeof symbol);
-         at += sizeof symbol)
-        if (ELF64_ST_BIND(symbol.st_info) != STB_LOCAL && symbol.st_name < names->sh_size &&
-            text[names->sh_size - 1] == 0)
-            visit(text + symbol.st_name, &symbol, data);
+    Elf64_Ehdr header;
+    if (!read_at(elf, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+        !read_at(elf, header.e_shoff, section, sizeof *section))
+        return FALSE;
+    /* With very many sections, the first one holds their count and the index of their names. */
+    guint64 count = header.e_shnum != 0 ? header.e_shnum : section->sh_size;
+    if (index == SECTION_NAMES)
+        index = header.e_shstrndx != SHN_XINDEX ? header.e_shstrndx : section->sh_link;
+    return index < count &&
+           read_at(elf, header.e_shoff + index * sizeof *section, section, sizeof *section);
+}
+
+/* The string at `offset` in the string table with the index `table`. Empty when there is none. */
+static const char *read_name(GBytes *elf, guint64 table, guint64 offset)
+{
+    Elf64_Shdr names;
+    const char *text = read_section(elf, table, &names) && offset < names.sh_size
+                           ? g_bytes_get_region(elf, 1, names.sh_offset, names.sh_size)
+                           : NULL;
+    return text != NULL && text[names.sh_size - 1] == '\0' ? text + offset : "";
+}
+
+static gboolean read_entry(GBytes *elf, const Elf64_Shdr *table, guint64 index, void *entry,
+                           gsize size)
+{
+    return index < table->sh_size / size &&
+           read_at(elf, table->sh_offset + index * size, entry, size);
 }
 
 void elf_visit_symbols(GBytes *elf, guint32 table, SymbolVisitor *visit, gpointer data)
 {
-    Elf64_Ehdr header;
     Elf64_Shdr section;
-    Elf64_Shdr names;
-    if (!read_at(elf, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        !read_at(elf, header.e_shoff, &section, sizeof section))
-        return;
-    /* With very many sections, the first one holds their count. */
-    guint64 count = header.e_shnum != 0 ? header.e_shnum : section.sh_size;
-    for (guint64 i = 0;
-         i < count && read_at(elf, header.e_shoff + i * sizeof section, &section, sizeof section);
-         i++)
-        if (section.sh_type == table &&
-            read_at(elf, header.e_shoff + section.sh_link * sizeof names, &names, sizeof names))
-            visit_table(elf, &section, &names, visit, data);
+    Elf64_Sym symbol;
+    for (guint64 i = 0; read_section(elf, i, &section); i++)
+        for (guint64 j = 0;
+             section.sh_type == table && read_entry(elf, &section, j, &symbol, sizeof symbol); j++)
+            if (ELF64_ST_BIND(symbol.st_info) != STB_LOCAL)
+                visit(read_name(elf, section.sh_link, symbol.st_name), &symbol, data);
+}
+
+void elf_visit_sections(GBytes *elf, SectionVisitor *visit, gpointer data)
+{
+    Elf64_Shdr section;
+    for (guint64 i = 0; read_section(elf, i, &section); i++)
+        visit(read_name(elf, SECTION_NAMES, section.sh_name), &section,
+              section.sh_type != SHT_NOBITS
+                  ? g_bytes_get_region(elf, 1, section.sh_offset, section.sh_size)
+                  : NULL,
+              data);
+}
+
+gboolean elf_refers_to(GBytes *elf, const char *symbol, const char *excepted)
+{
+    Elf64_Shdr section;
+    Elf64_Shdr symbols;
+    Elf64_Shdr patched;
+    Elf64_Rela relocation;
+    Elf64_Sym target;
+    for (guint64 i = 0; read_section(elf, i, &section); i++) {
+        if (section.sh_type != SHT_RELA || !read_section(elf, section.sh_link, &symbols) ||
+            !read_section(elf, section.sh_info, &patched) ||
+            g_str_has_prefix(read_name(elf, SECTION_NAMES, patched.sh_name), excepted))
+            continue;
+        for (guint64 j = 0; read_entry(elf, &section, j, &relocation, sizeof relocation); j++)
+            if (read_entry(elf, &symbols, ELF64_R_SYM(relocation.r_info), &target, sizeof target) &&
+                target.st_shndx == SHN_UNDEF &&
+                g_str_equal(read_name(elf, symbols.sh_link, target.st_name), symbol))
+                return TRUE;
+    }
+    return FALSE;
 }
 
 /* An archive's first member lists what its objects define: a big-endian count, that many offsets,

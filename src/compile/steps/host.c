@@ -180,7 +180,7 @@ static void keep_compiling(HostSide *host)
                          .has_looked = eventfd(0, EFD_CLOEXEC),
                          .outcome = outcome_new()};
     attempt->job.cancel = cancel_new(host->job->cancel);
-    attempt->thread = g_thread_new("host", run_attempt, attempt);
+    attempt->thread = thread_start("host", run_attempt, attempt);
 }
 
 HostSide *host_side_new(const Job *job, const Folder *folder, const Unit *unit)
@@ -284,10 +284,8 @@ static gboolean write_fatbin(const HostSide *host, const GByteArray *data, GErro
 
 static gboolean await_attempt(Attempt *attempt, Outcome *outcome)
 {
-    if (attempt->thread != NULL) {
-        g_clear_pointer(&attempt->thread, g_thread_join);
-        outcome_merge(outcome, &attempt->outcome);
-    }
+    g_clear_pointer(&attempt->thread, g_thread_join);
+    outcome_merge(outcome, &attempt->outcome);
     return attempt->succeeded;
 }
 
@@ -297,8 +295,10 @@ gboolean host_side_finish(HostSide *host, Outcome *outcome)
     if (!take_fatbin(host, data, &outcome->error) || !write_fatbin(host, data, &outcome->error))
         return FALSE;
     Attempt *attempt = host->attempt;
-    cancel_wait_readable(host->job->cancel, attempt->has_looked, WAIT_FOREVER);
-    gboolean is_growing = g_atomic_int_get(&attempt->is_compiling);
+    gboolean is_growing =
+        attempt->has_looked >= 0 &&
+        cancel_wait_readable(host->job->cancel, attempt->has_looked, WAIT_FOREVER) &&
+        g_atomic_int_get(&attempt->is_compiling);
     if (!is_growing && !await_attempt(attempt, outcome))
         return FALSE;
     g_autofree char *assembly = folder_path(attempt->folder, HOST_ASSEMBLY);
@@ -307,5 +307,5 @@ gboolean host_side_finish(HostSide *host, Outcome *outcome)
     g_auto(GStrv) argv = compiler_argv(host, "-c", "assembler", WORK_DIR "/" HOST_ASSEMBLY,
                                        WORK_DIR "/" UNIT_OBJECT);
     g_autoptr(Assembler) assembler = assembler_new(host->job, host->folder, argv, is_growing);
-    return await_attempt(attempt, outcome) && assembler_finish(assembler, outcome);
+    return (!is_growing || await_attempt(attempt, outcome)) && assembler_finish(assembler, outcome);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cell/lexer.h"
 
 static const char *line_end(const char *line)
 {
@@ -24,33 +25,79 @@ static const char *find_body(const char *whole, const char *name)
     return NULL;
 }
 
-/* A precompiled header forgets pragmas. Those that set warnings are repeated after it, and any
- * other whose effect outlasts the headers rules it out. Returns NULL then. */
+static gboolean affects_only_next_statement(const char *pragma)
+{
+    static const char *const names[] = {
+        "GCC unroll", "GCC ivdep", "GCC system_header",  "unroll", "nounroll", "clang loop", "omp ",
+        "nv_",        "diag_",     "hd_warning_disable", "region", "endregion"};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_str_has_prefix(pragma, names[i]))
+            return !g_str_has_prefix(pragma, "omp declare") &&
+                   !g_str_has_prefix(pragma, "omp requires");
+    return FALSE;
+}
+
+/* A precompiled header forgets the state that pragmas set. So it may hold only pragmas whose effect
+ * ends within it, and those that set warnings, which are returned to be repeated after it. Any
+ * other pragma gives NULL. */
 static GString *lasting_pragmas(const char *prefix, const char *end)
 {
     g_autoptr(GString) kept = g_string_new(NULL);
-    int depth = 0;
-    int open = 0;
+    int diagnostic_depth = 0;
+    int visibility_depth = 0;
+    int options_depth = 0;
     for (const char *at = prefix; (at = memmem(at, (gsize)(end - at), "\n#pragma ", 9)) != NULL;) {
         const char *pragma = at + 9;
         at = strchrnul(pragma, '\n');
-        gboolean pushes = memmem(pragma, (gsize)(at - pragma), "push", 4) != NULL;
-        gboolean pops = memmem(pragma, (gsize)(at - pragma), " pop", 4) != NULL;
-        if (g_str_has_prefix(pragma, "GCC diagnostic")) {
-            depth += g_str_has_prefix(pragma, "GCC diagnostic push") -
-                     g_str_has_prefix(pragma, "GCC diagnostic pop");
-            if (depth <= 0 && !pops)
+        const char *word = strchrnul(pragma, ' ');
+        if ((g_str_has_prefix(pragma, "GCC ") || g_str_has_prefix(pragma, "clang ")) &&
+            g_str_has_prefix(word, " diagnostic ")) {
+            gboolean pops = g_str_has_prefix(word, " diagnostic pop");
+            diagnostic_depth += g_str_has_prefix(word, " diagnostic push") - pops;
+            if (diagnostic_depth <= 0 && !pops)
                 g_string_append_printf(kept, "#pragma %.*s\n", (int)(at - pragma), pragma);
-        } else if (g_str_has_prefix(pragma, "GCC ") && (pushes || pops)) {
-            open += pushes - pops;
-        } else if (g_str_has_prefix(pragma, "pack") ||
-                   g_str_has_prefix(pragma, "scalar_storage_order") ||
-                   (open == 0 && (g_str_has_prefix(pragma, "GCC optimize") ||
-                                  g_str_has_prefix(pragma, "GCC target")))) {
+        } else if (g_str_has_prefix(pragma, "GCC visibility ")) {
+            visibility_depth += g_str_has_prefix(pragma, "GCC visibility push") ? 1 : -1;
+        } else if (g_str_has_prefix(pragma, "GCC push_options") ||
+                   g_str_has_prefix(pragma, "GCC pop_options")) {
+            options_depth += g_str_has_prefix(pragma, "GCC push") ? 1 : -1;
+        } else if (g_str_has_prefix(pragma, "GCC optimize") ||
+                           g_str_has_prefix(pragma, "GCC target")
+                       ? options_depth == 0
+                       : !affects_only_next_statement(pragma)) {
             return NULL;
         }
     }
-    return open == 0 ? g_steal_pointer(&kept) : NULL;
+    return visibility_depth == 0 && options_depth == 0 ? g_steal_pointer(&kept) : NULL;
+}
+
+/* These only mark a type or a declaration. gcc keeps others, such as init_priority, in tables that
+ * a precompiled header loses. */
+#define MARKING_ATTRIBUTES                                                                         \
+    "\\A(__)?(abi_tag|access|aligned|alloc_(align|size)|always_inline|artificial|assume_aligned|"  \
+    "cold|const|"                                                                                  \
+    "deprecated|error|externally_visible|fallthrough|fd_arg\\w*|flatten|format(_arg)?|gnu_inline|" \
+    "hot|leaf|malloc|may_alias|"                                                                   \
+    "min_vector_width|mode|no_sanitize\\w*|nodebug|noinline|non(null|string)|noreturn|nothrow|"    \
+    "packed|pure|returns_(nonnull|twice)|"                                                         \
+    "sentinel|simd|target|transparent_union|unused|used|vector_size|visibility|warn_unused(_"      \
+    "result)?|warning|weak(ref)?)(__)?\\z"
+
+gboolean host_text_survives_precompiling(GBytes *prefix)
+{
+    g_autofree char *text = g_strndup(g_bytes_get_data(prefix, NULL), g_bytes_get_size(prefix));
+    g_autofree char *code = lexer_code_only(text);
+    g_auto(GStrv) lists =
+        text_match_all(code, "(?|__attribute(?:__)?\\s*+\\(\\s*+\\(((?:[^()]++|\\((?1)\\))*+)\\)|"
+                             "\\bgnu(?:__)?\\s*+::?\\s*+([^]]*+)\\])");
+    for (char **list = lists; *list != NULL; list++) {
+        g_auto(GStrv) names =
+            text_match_all(*list, "(?:gnu(?:__)?::)?(\\w++)\\s*+(\\((?:[^()]++|(?2))*+\\))?");
+        for (char **name = names; *name != NULL; name++)
+            if (!text_matches(*name, MARKING_ATTRIBUTES))
+                return FALSE;
+    }
+    return TRUE;
 }
 
 /* cudafe++ keeps each kernel's body between "#if 0" and "#endif". Only its length matters. */

@@ -14,6 +14,8 @@ typedef struct {
 /* `bytes` is cudafe++'s output, followed by a NUL. `name` is that of the source. */
 void host_text_init(HostText *text, GBytes *bytes, const char *name);
 void host_text_clear(HostText *text);
+/* Whether every attribute in `prefix` is known to keep its meaning in a precompiled header. */
+gboolean host_text_survives_precompiling(GBytes *prefix);
 /* What is left to compile when the prefix is precompiled. */
 char *host_text_after_prefix(const HostText *text);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "compile/paused/snapshots.h"
@@ -37,14 +38,40 @@ GStrv link_runtime_arguments(const Plan *plan)
     return words_finish(arguments);
 }
 
-gboolean link_has_other_inputs(const Plan *plan)
+static gboolean is_toolkit_folder(const Plan *plan, const char *path)
 {
-    for (char **word = plan->link; *word != NULL; word++)
-        if (text_matches(*word,
-                         "\\A(-l(?!(cuda(devrt|rt|rt_static)|rt|pthread|dl|m)\\z)|(?!" WORK_DIR
-                         ")[^-].*\\.(o|a|so)\\z)"))
+    g_autofree char *folder = text_substitute(path, "/stubs/*\\z", "");
+    struct stat given;
+    struct stat own;
+    if (words_contain(plan->library_dirs, folder))
+        return TRUE;
+    for (char **dir = plan->library_dirs; *folder == '/' && *dir != NULL; dir++)
+        if (stat(folder, &given) == 0 && stat(*dir, &own) == 0 && given.st_ino == own.st_ino &&
+            given.st_dev == own.st_dev)
             return TRUE;
     return FALSE;
+}
+
+const char *link_unusual_argument(const Plan *plan)
+{
+    for (char **word = plan->link + 1; *word != NULL; word++) {
+        gboolean is_usual =
+            g_str_has_prefix(*word, "-L")
+                ? is_toolkit_folder(plan, *word + 2)
+                : text_matches(*word,
+                               "\\A(" WORK_DIR "/.*|-(o|Wl,--(start|end)-group|pthread|"
+                               "l(c|m|dl|rt|pthread|stdc\\+\\+|gomp|cuda(devrt|rt|rt_static)?|cu("
+                               "blas(Lt)?|rand|fft|sparse|solver)|nvrtc)|"
+                               /* -Xcompiler also hands the linker options that only matter when
+                                  compiling. */
+                               "[DUI].+|O[0-3sg]?|g\\w*|w|W(?!l,).*|pedantic|std=.*|m(64|(arch|"
+                               "tune|cpu)=.*|(avx|sse|bmi)[\\w.]*|fma|f16c)|"
+                               "f(openmp|PIC|pic|permissive|(no-)?(strict-aliasing|omit-frame-"
+                               "pointer|unroll-loops|tree-vectorize|inline|rtti|exceptions))))\\z");
+        if (!is_usual)
+            return *word;
+    }
+    return NULL;
 }
 
 static void add_objects(GPtrArray *argv, const Linking *linking)
@@ -99,9 +126,6 @@ static char *library_argument(const Plan *plan, const char *word)
 
 static gboolean has_gold(const Job *job, const Plan *plan)
 {
-    for (char **word = plan->link; *word != NULL; word++)
-        if (g_str_has_prefix(*word, "-fuse-ld"))
-            return FALSE;
     /* A compiler from conda has its own binutils, under its own prefix. */
     g_autofree char *name =
         text_substitute(plan->link[0], "(g\\+\\+|c\\+\\+|clang\\+\\+)[-.\\d]*\\z", "ld.gold");
@@ -167,6 +191,11 @@ static gboolean link_once(const Job *job, const Folder *folder, const Linking *l
 gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, char *const *objects,
                       const Traits *traits, Product *product, Outcome *outcome)
 {
+    Linking planned = {plan, objects, TRUE, PRODUCT_EXECUTABLE, FALSE};
+    if (link_unusual_argument(plan) != NULL) {
+        *product = planned.product;
+        return link_once(job, folder, &planned, outcome);
+    }
     Linking quick = {plan, objects, traits->needs_device_link, *product, has_gold(job, plan)};
     g_auto(Outcome) first = outcome_new();
     gboolean linked = link_once(job, folder, &quick, &first);
@@ -175,8 +204,8 @@ gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, ch
         outcome_merge(outcome, &first);
         return linked;
     }
-    *product = PRODUCT_EXECUTABLE;
-    return link_once(job, folder, &(Linking){plan, objects, TRUE, *product, FALSE}, outcome);
+    *product = planned.product;
+    return link_once(job, folder, &planned, outcome);
 }
 
 gboolean link_lacked_main(const Folder *folder, const Outcome *outcome)

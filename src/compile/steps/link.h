@@ -20,8 +20,10 @@ gboolean link_lacked_main(const Folder *folder, const Outcome *outcome);
  * watches. */
 GStrv link_runtime_arguments(const Plan *plan);
 
-/* Whether the user's flags name objects or libraries, which may hold main. */
-gboolean link_has_other_inputs(const Plan *plan);
+/* The first of the linker's arguments that is not known to be harmless, such as a library of the
+ * user's, or NULL. With one, the program is linked as nvcc planned: an executable, by the default
+ * linker, after a device link. */
+const char *link_unusual_argument(const Plan *plan);
 
 /* The shared libraries of the toolkit and of C++ that a link used, which take long to load. */
 GStrv link_slow_libraries(const Dependencies *dependencies);

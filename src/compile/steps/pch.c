@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "compile/cache/cache.h"
+#include "compile/steps/host_text.h"
 #include "compile/steps/memo.h"
 #include "compile/tools/background.h"
 #include "wire/shim.h"
@@ -77,6 +78,11 @@ typedef struct {
 static void compile_header(const HeaderTask *task, Cancel *cancel)
 {
     const ToolEnv *tool_env = task->tool_env;
+    if (!host_text_survives_precompiling(task->prefix)) {
+        g_autoptr(Dependencies) none = dependencies_new();
+        record(tool_env, task->key, "", none);
+        return;
+    }
     g_autoptr(Folder) folder = folder_new(tool_env->scratch, NULL);
     if (folder == NULL || !folder_write(folder, PCH_HEADER, g_bytes_get_data(task->prefix, NULL),
                                         (gssize)g_bytes_get_size(task->prefix), NULL))

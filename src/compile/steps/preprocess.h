@@ -15,8 +15,9 @@ typedef struct {
     gboolean keep_device_code;
 } Unit;
 
-/* `argv` with the folders that this unit's includes are looked for in. */
-GStrv unit_with_includes(const Unit *unit, char *const *argv);
+/* The plan's `argv` with this unit's include folders. Its input becomes the work folder's file
+ * `name`, which the compiler sees in the source's own folder. */
+GStrv unit_command(const Unit *unit, char *const *argv, const char *name);
 
 /* Runs the host pass and every device pass. */
 gboolean unit_preprocess(const Job *job, const Folder *folder, const Unit *unit, Outcome *outcome);

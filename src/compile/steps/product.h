@@ -7,6 +7,6 @@ typedef enum {
     PRODUCT_EXECUTABLE,
     /* A program as a shared object, which the runner loads into a process with a GPU context. */
     PRODUCT_LOADABLE,
-    /* A shared library that the user's flags asked for. It is not run. */
+    /* A library, or any other file but a program, that the user's flags asked for with -o. */
     PRODUCT_LIBRARY,
 } Product;

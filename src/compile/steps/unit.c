@@ -94,10 +94,10 @@ static gboolean compile_cuda(const Job *job, const Folder *folder, const Unit *u
 static gboolean compile_host_only(const Job *job, const Folder *folder, const Unit *unit,
                                   Outcome *outcome)
 {
-    g_autofree char *name = g_strconcat(UNIT, source_language(unit->source->name), NULL);
+    g_autofree char *name = g_strconcat(UNIT_PREFIX, source_language(unit->source->name) + 1, NULL);
     g_autofree char *text = source_text_from(unit->source, 0);
     g_auto(GStrv) compile = host_compile_argv(unit->plan);
-    g_auto(GStrv) argv = unit_with_includes(unit, compile);
+    g_auto(GStrv) argv = unit_command(unit, compile, name);
     return folder_write(folder, name, text, -1, &outcome->error) &&
            step_run(job, folder, &(Step){"compiling host code", "host", argv}, outcome);
 }

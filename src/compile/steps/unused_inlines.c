@@ -114,10 +114,8 @@ static void lighten(char *text, const Header *header, gboolean is_host)
         empty_bodies(bounds->pdata[i], bounds->pdata[i + 1], header);
 }
 
-char *without_unused_inlines(const char *text, gboolean is_host)
+void unused_inlines_empty(char *text, gboolean is_host)
 {
-    char *light = g_strdup(text);
     for (gsize i = 0; i < G_N_ELEMENTS(headers); i++)
-        lighten(light, &headers[i], is_host);
-    return light;
+        lighten(text, &headers[i], is_host);
 }

@@ -10,4 +10,4 @@
 #include <glib.h>
 
 /* The host's pass keeps the bodies that `text` seems to use. */
-char *without_unused_inlines(const char *text, gboolean is_host);
+void unused_inlines_empty(char *text, gboolean is_host);

@@ -1,5 +1,7 @@
 #include "compile/tools/background.h"
 
+#include "base/task.h"
+
 struct Background {
     Cancel *cancel;
     GMutex lock;
@@ -53,8 +55,10 @@ static gpointer do_chore(gpointer data)
 void background_add(Background *background, void (*work)(gpointer data, Cancel *cancel),
                     gpointer data)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&background->lock);
+    g_mutex_lock(&background->lock);
     background->pending++;
-    g_thread_unref(g_thread_new("background", do_chore,
-                                g_memdup2(&(Chore){background, work, data}, sizeof(Chore))));
+    g_mutex_unlock(&background->lock);
+    GThread *thread = thread_start("background", do_chore,
+                                   g_memdup2(&(Chore){background, work, data}, sizeof(Chore)));
+    g_clear_pointer(&thread, g_thread_unref);
 }

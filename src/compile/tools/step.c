@@ -53,8 +53,12 @@ Process *step_start(const Job *job, const Folder *folder, const Step *step, char
                        {folder->fd, WORK_FD},
                        {trace, TRACE_FD},
                        {control, CONTROL_FD}};
-    ProcessSpec spec = {
-        step->argv, env, job->tool_env->cwd, fds, G_N_ELEMENTS(fds) - (control < 0), job->niceness};
+    ProcessSpec spec = {step->argv,
+                        env,
+                        job->tool_env->cwd,
+                        fds,
+                        G_N_ELEMENTS(fds) - (control < 0),
+                        .niceness = job->niceness};
     return process_spawn(&spec, error);
 }
 
@@ -91,6 +95,7 @@ void step_collect(const Job *job, const Folder *folder, const Step *step, struct
     g_autoptr(GBytes) lookup = trace_lookup(step->argv[0], tool_env->env);
     dependencies_add_trace(outcome->dependencies, trace, started, tool_env->cwd, tool_env->scratch,
                            known);
+    dependencies_add_outputs(outcome->dependencies, trace, step->argv);
     dependencies_add_trace(outcome->dependencies, lookup, started, tool_env->cwd, tool_env->scratch,
                            known);
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cell/lexer.h"
 #include "cell/source.h"
+#include "engine/magics/backup.h"
 #include "engine/magics/commands.h"
 #include "engine/program/compile.h"
 #include "engine/program/inspect.h"
@@ -16,8 +17,11 @@
 
 static gboolean explain_no_main(const Program *program, const Command *command, GError **error)
 {
-    if (program_is_inspected(program))
+    if (program_is_inspected(program) || program->build.product == PRODUCT_LIBRARY)
         return TRUE;
+    const Request *request = program->execution->request;
+    if (request->front_end == FRONT_COMMAND && command->magic->kind == MAGIC_CUDA)
+        return fail(error, ERROR_COMPILE, "%s compiles, but has no main() to run.", request->file);
     if (command->magic->kind != MAGIC_CUDA && command->magic->kind != MAGIC_CUDA_RUN)
         return fail(error, ERROR_COMPILE,
                     "The group's files compile, but none of them has a main() to run.");
@@ -83,12 +87,11 @@ gboolean run_saved_files(const Execution *execution, const Command *command, GEr
 static gboolean save(const Execution *execution, const char *path, const char *body, GError **error)
 {
     g_autofree char *text = lexer_plain_spaces(body);
-    gboolean was_users = g_file_test(path, G_FILE_TEST_EXISTS) && !group_file_is_saved(path);
-    if (!groups_save(execution->engine->groups, path, text, error))
+    g_autofree char *mention = backup_before_replacing(execution, path, text, error);
+    if (mention == NULL || !groups_save(execution->engine->groups, path, text, error))
         return FALSE;
     g_autofree char *shown = path_shown_from(path, execution->cwd);
-    emit_note(execution->sink, "Saved %s%s", shown,
-              was_users ? ", in place of text that cucell had not saved" : "");
+    emit_note(execution->sink, "Saved %s%s", shown, mention);
     return TRUE;
 }
 
@@ -126,7 +129,11 @@ gboolean run_cuda_cell(const Execution *execution, const Command *command, GErro
     if (g_strcmp0(flag_text(&command->flags, FLAG_COMPILE), "false") == 0)
         return fail(error, ERROR_USAGE,
                     "--compile false needs --name FILE to save the cell under.");
-    return text_is_blank(command->body) || run_program_of(execution, command, error);
+    if (!text_is_blank(command->body))
+        return run_program_of(execution, command, error);
+    return execution->request->front_end != FRONT_COMMAND ||
+           fail(error, ERROR_COMPILE, "%s is empty, so it has no main() to run.",
+                execution->request->file);
 }
 
 gboolean save_to_group(const Execution *execution, const Command *command, GError **error)

@@ -7,7 +7,9 @@
 
 #include "base/emit.h"
 #include "base/error.h"
+#include "base/rewrite.h"
 #include "base/text.h"
+#include "engine/magics/backup.h"
 #include "engine/magics/commands.h"
 
 /*
@@ -50,10 +52,18 @@ gboolean write_file(const Execution *execution, const Command *command, GError *
     const char *action = !g_file_test(path, G_FILE_TEST_EXISTS) ? "Writing"
                          : appends                              ? "Appending to"
                                                                 : "Overwriting";
+    /* Text that is only added to the user's own does not make the file cucell's. */
+    gboolean becomes_ours = !appends || backup_is_needless(execution, path);
+    g_autofree char *mention =
+        appends ? g_strdup("") : backup_before_replacing(execution, path, command->body, error);
+    if (mention == NULL)
+        return FALSE;
     g_auto(Fd) file = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
     if (file < 0 || !write_in_place(file, command->body, appends))
         return fail_errno(error, "Cannot write %s", name);
-    emit_note(execution->sink, "%s %s", action, name);
+    if (becomes_ours)
+        backup_note_written(execution, path);
+    emit_note(execution->sink, "%s %s%s", action, name, mention);
     return TRUE;
 }
 
@@ -93,13 +103,30 @@ gboolean show_folder(const Execution *execution, const Command *command, GError 
     return TRUE;
 }
 
+static char *without_secret(const char *entry)
+{
+    static const char *const rules[][2] = {
+        /* A name that suggests a secret. PWD and OLDPWD are folders. */
+        {"(?is)\\A(?!(?:OLD)?PWD=)([^=]*(key|token|secret|pass|pwd|_pw\\b|cred|auth(?!or_)|cookie|"
+         "private|signature|webhook|(?<![a-z])(pat|sas|dsn|jwt|pin)(?![a-z]))[^=]*)=.*",
+         "\\1=<hidden>"},
+        /* The password of a URL, or a token that stands alone before its host. */
+        {"(://[^\\s/:@]*:)\\S*@", "\\1<hidden>@"},
+        {"://[^\\s/:@]+@", "://<hidden>@"},
+        /* A setting inside the value, as in a connection string, a query, a command or JSON. */
+        {"(?i)(=.*?(key|token|secret|passw(or)?d|pass|pwd|sig|signature|authorization)[\"']?\\s*[=:"
+         " ]\\s*).*",
+         "\\1<hidden>"},
+    };
+    return text_substitute_all(g_strdup(entry), rules, G_N_ELEMENTS(rules));
+}
+
 /* The list ends up in a saved notebook, so it hides what looks like a secret. */
 static void list_variables(const Execution *execution)
 {
     g_autoptr(GPtrArray) lines = words_new();
     for (char **entry = execution->env; *entry != NULL; entry++)
-        words_take(lines, text_substitute(*entry, "(?is)\\A([^=]*(key|token|secret|passw)[^=]*)=.*",
-                                          "\\1=<hidden>"));
+        words_take(lines, without_secret(*entry));
     g_autofree char *shown = g_strjoinv("\n", words_argv(lines));
     emit_note(execution->sink, "%s", shown);
 }

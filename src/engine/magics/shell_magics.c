@@ -25,29 +25,6 @@ static GStrv shell_environment(const Execution *execution)
 }
 
 /*
- * A script's background jobs are killed when it ends. To warn about that, an EXIT trap lists them
- * in the file "jobs". The first `jobs` command clears those that have already finished.
- */
-static char *listing_its_jobs(const char *script, const Folder *folder)
-{
-    if (strchr(script, '&') == NULL)
-        return g_strdup(script);
-    g_autofree char *path = folder_path(folder, "jobs");
-    g_autofree char *quoted_path = g_shell_quote(path);
-    g_autofree char *action = g_strconcat("jobs >/dev/null; jobs -p >", quoted_path, NULL);
-    g_autofree char *quoted_action = g_shell_quote(action);
-    return g_strconcat("trap ", quoted_action, " EXIT; ", script, NULL);
-}
-
-static void mention_jobs(EventSink sink, const Folder *folder)
-{
-    g_autoptr(GBytes) jobs = folder_read(folder, "jobs");
-    if (jobs != NULL && g_bytes_get_size(jobs) > 0)
-        emit_note(sink, "Background jobs were stopped with their shell. Add \"wait\" to let them "
-                        "finish, and use %%%%bash --bg to go on meanwhile.");
-}
-
-/*
  * Prefers -c, so that the shell's errors show no temporary path. A long script goes in a file,
  * since Linux limits the length of an argument.
  */
@@ -76,19 +53,21 @@ static gboolean run_shell(const Execution *execution, char *const *shell, const 
     RunResult result;
     if (!run_to_end(&spec, &result, error) || !run_check_ending(&spec, &result, error))
         return FALSE;
+    if (result.had_stray_children)
+        emit_note(execution->sink,
+                  "Background jobs were stopped with their shell. Add \"wait\" to let them "
+                  "finish, and use %%%%bash --bg to go on meanwhile.");
     *status = result.status;
     return TRUE;
 }
 
-static gboolean run_in_foreground(const Execution *execution, char *const *shell, const char *typed,
-                                  gboolean must_succeed, GError **error)
+static gboolean run_in_foreground(const Execution *execution, char *const *shell,
+                                  const char *script, gboolean must_succeed, GError **error)
 {
     g_autoptr(Folder) folder = folder_new(execution->engine->scratch->path, error);
-    g_autofree char *script = folder != NULL ? listing_its_jobs(typed, folder) : NULL;
     ExitStatus status;
-    if (script == NULL || !run_shell(execution, shell, script, folder, &status, error))
+    if (folder == NULL || !run_shell(execution, shell, script, folder, &status, error))
         return FALSE;
-    mention_jobs(execution->sink, folder);
     if (status.code == 0)
         return TRUE;
     g_autofree char *ending = exit_status_text(status);

@@ -63,14 +63,14 @@ static char *describe_file(const OutputFile *file)
     if (file->error != NULL)
         return g_strdup(file->error->message);
     g_autofree char *limit = text_bytes((double)file->limit);
-    return file->is_cut ? g_strdup_printf("Its first %s (CUCELL_OUTPUT_FILE_LIMIT) is in %s", limit,
-                                          file->path)
-                        : g_strdup_printf("It is in %s", file->path);
+    return file->is_cut
+               ? g_strdup_printf("Its first %s (%s) is in %s", limit, file->limit_name, file->path)
+               : g_strdup_printf("It is in %s", file->path);
 }
 
 static void cut_streams(Limiter *limiter)
 {
-    limiter->file = output_file_new(limiter->folder, limiter->settings.output_file_limit);
+    limiter->file = output_file_new(limiter->folder, &limiter->settings);
     limiter->tail = g_new0(OutputTail, 1);
     g_autofree char *limit = text_bytes((double)limiter->settings.output_limit);
     g_autofree char *place = describe_file(limiter->file);

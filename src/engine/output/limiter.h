@@ -9,9 +9,7 @@
 
 typedef struct Limiter Limiter;
 
-/*
- * `folder` holds the overflow files. It is created when needed, and only the latest few are kept.
- */
+/* `folder` is the user's cache, which gets the overflow file. */
 Limiter *limiter_new(EventSink downstream, const Settings *settings, const char *folder);
 EventSink limiter_sink(Limiter *limiter);
 /* Shows the end of the output and says what was left out, then frees. */

@@ -5,22 +5,16 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "compile/cache/cache.h"
 
-enum { FILES_KEPT = 3 };
-
-/* Names hold the time, so they sort by age. */
-static void remove_old_files(const char *folder)
+OutputFile *output_file_new(const char *folder, const Settings *settings)
 {
-    g_auto(GStrv) newest_first = files_matching(folder, "output-[0-9]*-??????.txt");
-    for (guint i = FILES_KEPT - 1; i < g_strv_length(newest_first); i++)
-        unlink(newest_first[i]);
-}
-
-OutputFile *output_file_new(const char *folder, gint64 limit)
-{
-    remove_old_files(folder);
     OutputFile *file = g_new0(OutputFile, 1);
-    file->limit = limit;
+    file->folder = g_strdup(folder);
+    file->cache_size = settings->cache_size;
+    file->limit = MIN(settings->output_file_limit, settings->cache_size / 2);
+    file->limit_name = file->limit < settings->output_file_limit ? "half of CUCELL_CACHE_SIZE"
+                                                                 : "CUCELL_OUTPUT_FILE_LIMIT";
     file->path =
         g_strdup_printf("%s/output-%" G_GINT64_FORMAT "-XXXXXX.txt", folder, g_get_real_time());
     file->fd = g_mkdir_with_parents(folder, 0700) == 0
@@ -33,6 +27,11 @@ OutputFile *output_file_new(const char *folder, gint64 limit)
 
 void output_file_free(OutputFile *file)
 {
+    if (file->fd >= 0) {
+        cache_count_bytes(file->size);
+        cache_maintain(file->folder, 0, 0, file->cache_size);
+    }
+    g_free(file->folder);
     fd_clear(&file->fd);
     g_clear_error(&file->error);
     g_free(file->path);

@@ -1,18 +1,20 @@
-/* A file for the output that exceeds the notebook's limit. */
+/* A file for the output that exceeds the notebook's limit. It is in the user's cache, so it
+ * outlasts the kernel, and goes like any other entry when the cache is full. */
 #pragma once
 
-#include <glib.h>
+#include "cell/settings.h"
 
 typedef struct {
-    char *path;
+    char *folder, *path;
     int fd;
-    gint64 size, limit;
-    gboolean is_cut; /* more came than the limit allows */
-    GError *error;   /* set if the file could not be created or written */
+    gint64 size, limit, cache_size;
+    const char *limit_name; /* the setting that decided the limit */
+    gboolean is_cut;        /* more came than the limit allows */
+    GError *error;          /* set if the file could not be created or written */
 } OutputFile;
 
-/* Makes `folder` if need be, and removes all but the latest few files from it. */
-OutputFile *output_file_new(const char *folder, gint64 limit);
+/* `folder` is the cache. */
+OutputFile *output_file_new(const char *folder, const Settings *settings);
 /* Frees the handle and leaves the file on disk. */
 void output_file_free(OutputFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OutputFile, output_file_free)

@@ -15,6 +15,8 @@ RunSpec run_spec_for(const Execution *execution, char *const *argv)
                      .spare_runner = engine->spare_runner,
                      .scratch = engine->scratch->path,
                      .stdin_fd = request->inherit_stdin ? STDIN_FILENO : -1,
+                     .passed_fds = request->passed_fds,
+                     .passed_fd_count = request->passed_fd_count,
                      .input = request->allow_input ? engine->input : NULL,
                      .sink = execution->sink,
                      .memory_limit = execution->settings.memory_limit,

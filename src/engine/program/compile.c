@@ -6,6 +6,7 @@
 #include "base/emit.h"
 #include "base/error.h"
 #include "base/status.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "engine/program/machines.h"
 #include "explain/diagnostics.h"
@@ -16,7 +17,8 @@ enum { TICK_MS = 100 };
 typedef struct {
     Program *program;
     BuildRequest request;
-    int done;
+    gint is_done;
+    int done; /* an eventfd that ends the wait early, or -1 */
     GError *error;
 } Work;
 
@@ -25,6 +27,7 @@ static gpointer build(gpointer data)
     Work *work = data;
     builder_build(work->program->execution->engine->builder, &work->request, &work->program->build,
                   &work->error);
+    g_atomic_int_set(&work->is_done, TRUE);
     eventfd_write(work->done, 1);
     return NULL;
 }
@@ -38,8 +41,8 @@ static void build_watched(Work *work)
     StatusLine status = status_line(execution->sink);
     double limit = execution->settings.compile_timeout;
     gboolean is_late = FALSE;
-    GThread *thread = g_thread_new("build", build, work);
-    while (!cancel_wait_readable(NULL, done, TICK_MS)) {
+    GThread *thread = thread_start("build", build, work);
+    while (!cancel_wait_readable(NULL, done, TICK_MS) && !g_atomic_int_get(&work->is_done)) {
         const char *stage = step_log_stage(work->request.step_log);
         g_autofree char *activity =
             g_strconcat("Building: ", stage != NULL ? stage : "waiting for the compiler", NULL);
@@ -49,7 +52,7 @@ static void build_watched(Work *work)
         if (is_late)
             cancel_request(cancel);
     }
-    g_thread_join(thread);
+    g_clear_pointer(&thread, g_thread_join);
     status_line_hide(&status);
     if (is_late && work->error != NULL) {
         g_clear_error(&work->error);
@@ -92,6 +95,9 @@ static gboolean fail_to_compile(const Program *program, CompileReport *report, G
         return fail(error, ERROR_COMPILE, "%s\n%s", summary, g_strchomp(mistake->str));
     mention_left_out(program, report->errors);
     mention_full_disk(program, report->errors);
+    if (text_matches(program->build.log->str,
+                     "^\\S.*(Resource temporarily unavailable|[Cc]annot fork)"))
+        g_string_append(report->errors, PROCESS_LIMIT_ADVICE "\n");
     if (strstr(report->errors->str, "invalid multibyte character") != NULL)
         g_string_append(report->errors, "That text is in another encoding. Save it as UTF-8.\n");
     g_autofree char *count = report->error_count > 0
@@ -155,9 +161,9 @@ static void build_guessing(Program *program, StepLog *step_log, GError **error)
     const Execution *execution = program->execution;
     gboolean asks_here = *program->launcher == NULL && execution->settings.arch == NULL;
     g_autoptr(Machine) guess = asks_here ? machine_guess(execution) : NULL;
-    if (guess != NULL) {
+    GThread *finder = guess != NULL ? g_thread_try_new("gpus", find_machine, program, NULL) : NULL;
+    if (finder != NULL) {
         program->machine = guess;
-        GThread *finder = g_thread_new("gpus", find_machine, program);
         build_for_machine(program, step_log, error);
         program->machine = g_thread_join(finder);
         if (program->machine != NULL && has_same_architectures(program->machine, guess))
@@ -183,5 +189,5 @@ gboolean program_compile(Program *program, GError **error)
         g_autofree char *steps = step_log_report(step_log);
         emit_note(execution->sink, "%s\n%s", program->build.command, steps);
     }
-    return report_build(program, failure, error);
+    return program_check_saved_files(program, error) && report_build(program, failure, error);
 }

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 #include "base/emit.h"
 #include "base/error.h"
+#include "base/inherited.h"
 #include "base/text.h"
 #include "compile/steps/link.h"
 #include "draw/pictures.h"
@@ -48,6 +50,16 @@ static void take_frame(FrameType type, const char *payload, gsize size, gpointer
         timeline_add(run->launch->timeline, payload, size);
 }
 
+static gboolean allows_programs(const Folder *folder, GError **error)
+{
+    struct statvfs disk;
+    return fstatvfs(folder->fd, &disk) != 0 || (disk.f_flag & ST_NOEXEC) == 0 ||
+           fail(error, ERROR_SETUP,
+                "Programs cannot run from %s, which is mounted noexec.\n"
+                "Start Jupyter or cucell with TMPDIR set to another folder.",
+                g_get_tmp_dir());
+}
+
 static gboolean place_program(StagedRun *run, GError **error)
 {
     const Program *program = run->program;
@@ -55,7 +67,7 @@ static gboolean place_program(StagedRun *run, GError **error)
         run->folder = program->build.folder;
         run->path = g_strdup(program->build.program);
         deframer_make_marker(run->marker);
-        return TRUE;
+        return allows_programs(run->folder, error);
     }
     if (!job_folder_open(&run->job, program->execution, program->launcher, error))
         return FALSE;
@@ -81,6 +93,10 @@ static gboolean write_journal(const StagedRun *run, GError **error)
 {
     g_autofree Journal *journal = g_new0(Journal, 1);
     memcpy(journal->marker, run->marker, sizeof journal->marker);
+    struct rlimit files =
+        *run->program->launcher == NULL ? inherited_file_limit() : (struct rlimit){0};
+    journal->file_limit[0] = files.rlim_cur;
+    journal->file_limit[1] = files.rlim_max;
     g_autofree char *cupti =
         run->launch->timeline != NULL ? locate_cupti(run->program) : g_strdup("");
     g_strlcpy(journal->cupti_path, cupti, sizeof journal->cupti_path);
@@ -98,7 +114,8 @@ static GStrv command_for(const StagedRun *run, GError **error)
     for (char *const *word = run->launch->tool; word != NULL && *word != NULL; word++)
         words_take(argv, g_str_equal(*word, TOOL_LOG) ? folder_path(run->folder, "tool.log")
                                                       : g_strdup(*word));
-    words_add(argv, program->build.product == PRODUCT_LOADABLE ? "program" : run->path);
+    words_add(argv, run->path);
+    words_add_all(argv, program->build.arguments);
     words_add_all(argv, arguments);
     return *program->launcher != NULL ? job_folder_command(&run->job, words_argv(argv), error)
                                       : words_finish(g_steal_pointer(&argv));
@@ -144,7 +161,7 @@ static void order_spare(const Program *program, void (*order)(SpareRunner *, con
 {
     const Execution *execution = program->execution;
     RunnerKind kind = run_spec_for(execution, NULL).place;
-    if (!program_is_wrapped(program) && execution->settings.fast_build)
+    if (program_may_be_loaded(program) && execution->settings.fast_build)
         order(execution->engine->spare_runner, &kind);
 }
 
@@ -178,5 +195,9 @@ gboolean program_launch(Program *program, Launch *launch, GError **error)
     launch->seconds = result.seconds;
     g_autofree char *log_path = folder_path(run.folder, "tool.log");
     launch->tool_log = launch->tool != NULL ? file_read_text(log_path, NULL) : NULL;
+    if (result.had_stray_children && !launch->is_repeat)
+        emit_note(program->execution->sink,
+                  "The program left processes running that no longer held its output. They were "
+                  "stopped with it. To let them finish, wait() for them.");
     return evidence_check_run(program, run.path, &spec, &result, launch->is_repeat, error);
 }

@@ -1,5 +1,7 @@
 #include "engine/program/program.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "cell/source.h"
@@ -67,18 +69,46 @@ static gboolean add_files(Program *program, const GPtrArray *paths, GError **err
 static gboolean add_folder(Program *program, const char *folder, gboolean only_own, GError **error)
 {
     g_autoptr(GPtrArray) paths = words_new();
-    return groups_list(program->execution->engine->groups, folder, paths,
-                       only_own ? program->left_out : NULL, error) &&
-           add_files(program, paths, error);
+    groups_list(program->execution->engine->groups, folder, paths,
+                only_own ? program->left_out : NULL);
+    return add_files(program, paths, error);
 }
 
-static void add_cell(Program *program, const Command *command)
+typedef struct {
+    const Execution *execution;
+    const char *shared;
+} HeaderChoice;
+
+static gboolean choose_header(const GMatchInfo *include, GString *text, gpointer data)
+{
+    const HeaderChoice *choice = data;
+    g_autofree char *directive = g_match_info_fetch(include, 1);
+    g_autofree char *name = g_match_info_fetch(include, 2);
+    g_autofree char *saved = g_canonicalize_filename(name, choice->shared);
+    g_autofree char *beside = g_canonicalize_filename(name, choice->execution->cwd);
+    g_autofree char *shown = path_shown_from(saved, choice->execution->cwd);
+    gboolean is_hidden = groups_has_saved(choice->execution->engine->groups, saved) &&
+                         g_file_test(beside, G_FILE_TEST_EXISTS);
+    g_string_append_printf(text, "%s\"%s\"", directive, is_hidden ? shown : name);
+    return FALSE;
+}
+
+/* The compiler looks in the notebook's folder first. A header that this kernel saved in `shared`
+ * must win over a file of the same name there, so the cell's #include is given its whole path. */
+static char *with_saved_headers(const Execution *execution, const char *text, const char *shared)
+{
+    if (!groups_has_saved_in(execution->engine->groups, shared))
+        return g_strdup(text);
+    return g_regex_replace_eval(pattern("^([ \t]*#[ \t]*include[ \t]*)\"([^\"\n]+)\""), text, -1, 0,
+                                0, choose_header, &(HeaderChoice){execution, shared}, NULL);
+}
+
+static void add_cell(Program *program, const Command *command, const char *shared)
 {
     const Request *request = program->execution->request;
     gboolean is_file = request->front_end == FRONT_COMMAND;
-    g_autofree char *folder = is_file ? g_path_get_dirname(request->file) : g_strdup(".");
-    Source *source = source_new(is_file ? request->file : CELL_FILE_NAME, folder, command->body,
-                                command->body_line);
+    g_autofree char *text = with_saved_headers(program->execution, command->body, shared);
+    Source *source = source_new(is_file ? request->file : CELL_FILE_NAME, text, command->body_line);
     source->is_cell = !is_file;
     g_ptr_array_add(program->sources, source);
 }
@@ -104,8 +134,7 @@ static gboolean add_old_folder(Program *program, const char *folder, GError **er
 {
     g_autoptr(GPtrArray) found = words_new();
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    if (!groups_list(program->execution->engine->groups, folder, found, NULL, error))
-        return FALSE;
+    groups_list(program->execution->engine->groups, folder, found, NULL);
     for (guint i = 0; i < found->len; i++)
         if (g_str_has_suffix(found->pdata[i], ".cu") || group_file_is_saved(found->pdata[i]))
             g_ptr_array_add(paths, found->pdata[i]);
@@ -157,7 +186,7 @@ static gboolean add_sources(Program *program, const Command *command, GError **e
     if (kind == MAGIC_GROUP_RUN)
         return add_groups(program, command, shared, error);
     if (kind == MAGIC_CUDA && flag_text(&command->flags, FLAG_NAME) == NULL)
-        add_cell(program, command);
+        add_cell(program, command, shared);
     else if (!add_old_sources(program, command, error))
         return FALSE;
     return add_folder(program, shared, program->execution->settings.workdir == NULL, error);
@@ -198,11 +227,49 @@ gboolean program_gather(Program *program, const Command *command, GError **error
     return program->nvcc != NULL;
 }
 
+static gboolean uses_file(const Program *program, const char *path)
+{
+    for (guint i = 0; i < program->sources->len; i++) {
+        g_autofree char *source =
+            execution_path(program->execution, ((Source *)program->sources->pdata[i])->name);
+        if (g_str_equal(source, path))
+            return TRUE;
+    }
+    return program->build.dependencies != NULL &&
+           dependencies_include(program->build.dependencies, path);
+}
+
+gboolean program_check_saved_files(const Program *program, GError **error)
+{
+    g_auto(GStrv) replaced = groups_list_replaced(program->execution->engine->groups);
+    for (char **path = replaced; *path != NULL; path++)
+        if (uses_file(program, *path))
+            return fail(error, ERROR_USAGE,
+                        "Another notebook has replaced %s. Run the cell that saves it again, or "
+                        "give the group another name.",
+                        *path);
+    return TRUE;
+}
+
 gboolean program_is_wrapped(const Program *program)
 {
     const Flags *flags = &program->flags;
     return *program->launcher != NULL || flag_is_on(flags, FLAG_PROFILE) ||
            flag_is_on(flags, FLAG_TIMEIT) || flag_text(flags, FLAG_SANITIZE) != NULL;
+}
+
+gboolean program_may_be_loaded(const Program *program)
+{
+    const Execution *execution = program->execution;
+    const char *arguments = flag_text(&program->flags, FLAG_ARGS);
+    /* The runner has long been started, so the loader's variables would act on it and not on the
+     * program. Nor does it have the descriptors that `cucell run` was given. */
+    for (char **entry = execution->env; *entry != NULL; entry++)
+        if (g_str_has_prefix(*entry, "LD_") &&
+            text_matches(*entry, "\\ALD_(PRELOAD|AUDIT|DEBUG|PROFILE|SHOW_AUXV|TRACE\\w+)=."))
+            return FALSE;
+    return !program_is_wrapped(program) && execution->request->passed_fd_count == 0 &&
+           (arguments == NULL || strstr(arguments, "/proc") == NULL);
 }
 
 gboolean program_is_inspected(const Program *program)
@@ -248,8 +315,8 @@ gboolean program_build_request(Program *program, BuildRequest *request, GPtrArra
                               .cwd = execution->cwd,
                               .env = execution->env,
                               .settings = &execution->settings,
-                              .wanted = program_is_wrapped(program) ? PRODUCT_EXECUTABLE
-                                                                    : PRODUCT_LOADABLE,
+                              .wanted = program_may_be_loaded(program) ? PRODUCT_LOADABLE
+                                                                       : PRODUCT_EXECUTABLE,
                               .keep_device_code = program_is_inspected(program),
                               .cancel = execution->request->cancel};
     return TRUE;

@@ -35,7 +35,12 @@ gboolean program_gather(Program *program, const Command *command, GError **error
 gboolean program_build_request(Program *program, BuildRequest *request, GPtrArray *architectures,
                                GError **error);
 
+/* After the build: fails if it used a file that this kernel saved and another has replaced. */
+gboolean program_check_saved_files(const Program *program, GError **error);
+
 /* Whether it runs below another program, and so must be an executable. */
 gboolean program_is_wrapped(const Program *program);
+/* Whether the way that it is run allows the runner. Its code must allow it too. */
+gboolean program_may_be_loaded(const Program *program);
 gboolean program_is_inspected(const Program *program);
 Places program_places(const Program *program);

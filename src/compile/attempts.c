@@ -1,0 +1,239 @@
+#include "compile/attempts.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cell/source.h"
+#include "compile/paused/snapshots.h"
+#include "compile/pipeline.h"
+#include "compile/repairs.h"
+#include "compile/steps/memo.h"
+#include "compile/steps/planner.h"
+#include "compile/tools/failure.h"
+#include "toolchain/locate.h"
+
+static Plan *make_plan(const Attempts *attempts, char *const *flags, Outcome *outcome)
+{
+    Plan *plan = planner_plan(&attempts->job, attempts->build->folder, attempts->request->nvcc,
+                              flags, ".cu", outcome);
+    Toolkit *toolkit = &attempts->build->toolkit;
+    if (plan != NULL && toolkit->library_dirs == NULL)
+        *toolkit = (Toolkit){plan->version, toolkit->architectures, g_strdupv(plan->library_dirs),
+                             g_strdup(plan->include_dir), g_strdup(plan->host_compiler)};
+    return plan;
+}
+
+static char *describe_command(const BuildRequest *request, char *const *flags)
+{
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add(argv, request->nvcc);
+    words_add_all(argv, flags);
+    for (char *const *dir = request->include_dirs; *dir != NULL; dir++)
+        if (g_file_test(*dir, G_FILE_TEST_IS_DIR))
+            words_add_all(argv, WORDS("-I", *dir));
+    for (guint i = 0; i < request->sources->len; i++)
+        words_add(argv, ((Source *)request->sources->pdata[i])->name);
+    return words_quote(words_argv(argv));
+}
+
+/* The steps read a source as an included file, which this one macro can tell. */
+static gboolean can_build_by_steps(const BuildRequest *request, const Plan *plan)
+{
+    for (guint i = 0; i < request->sources->len; i++)
+        if (strstr(((Source *)request->sources->pdata[i])->text, "__INCLUDE_LEVEL__") != NULL)
+            return FALSE;
+    return request->settings->fast_build && plan->is_understood;
+}
+
+/* Retry with plain nvcc unless the error is in the user's code or flags. */
+static gboolean needs_plain_nvcc(const Outcome *outcome)
+{
+    if (outcome->error != NULL)
+        return !g_error_matches(outcome->error, CUCELL_ERROR, ERROR_INTERRUPT);
+    Failure failure = failure_classify(outcome->log->str);
+    return failure == FAILURE_UNEXPLAINED || failure == FAILURE_OF_TOOL ||
+           failure == FAILURE_OF_SHORTCUT;
+}
+
+static gboolean run_pipeline(const Pipeline *pipeline, Outcome *outcome)
+{
+    const Job *job = pipeline->job;
+    gboolean is_ahead = pipeline->request->is_ahead;
+    if (can_build_by_steps(pipeline->request, pipeline->plan)) {
+        g_auto(Outcome) quick = outcome_new();
+        gboolean built = pipeline_run_steps(pipeline, &quick);
+        if (built || !needs_plain_nvcc(&quick)) {
+            outcome_merge(outcome, &quick);
+            return built;
+        }
+        /* The paused tools may hold the memory, processes or descriptors that ran out. */
+        if (!is_ahead && job->snapshots != NULL &&
+            (quick.error != NULL || failure_classify(quick.log->str) == FAILURE_OF_TOOL))
+            snapshots_trim(job->snapshots, 0);
+    }
+    return !is_ahead && pipeline_run_nvcc(pipeline, outcome);
+}
+
+/* The file that -o names is nvcc's own work, with nothing of cucell's linked in. A program is also
+ * built the usual way, to be run. */
+static gboolean make_products(const Pipeline *pipeline, const char *output, Outcome *outcome)
+{
+    if (output == NULL || pipeline->request->is_ahead)
+        return run_pipeline(pipeline, outcome);
+    if (!pipeline->plan->makes_program) {
+        pipeline->build->product = PRODUCT_LIBRARY;
+        return pipeline_write_file(pipeline, output, outcome);
+    }
+    if (!run_pipeline(pipeline, outcome))
+        return FALSE;
+    g_auto(Outcome) second = outcome_new();
+    if (pipeline_write_file(pipeline, output, &second))
+        return TRUE;
+    g_string_truncate(outcome->log, 0);
+    outcome_merge(outcome, &second);
+    return FALSE;
+}
+
+static void add_notes(const Attempts *attempts, const Plan *plan, Repairs repairs)
+{
+    Build *build = attempts->build;
+    repairs_describe(repairs, build->notes);
+    repairs_advise(attempts->request->sources, plan->host_command, build->notes);
+    if (attempts->flags.output != NULL)
+        words_take(build->notes, g_strconcat("Wrote ", attempts->flags.output, NULL));
+    g_autofree char *cudart = locate_library("cudart", plan->library_dirs);
+    if (plan->is_static && build->program != NULL)
+        words_add(build->notes,
+                  "The program is linked statically, so cucell cannot watch for CUDA errors.");
+    else if (cudart == NULL)
+        words_add(build->notes,
+                  "This toolkit has no libcudart.so, so cucell cannot watch for CUDA errors.");
+}
+
+/* Sets `error` only for a failure that the build's log does not explain. */
+static gboolean build_with(const Attempts *attempts, Repairs repairs, GError **error)
+{
+    Build *build = attempts->build;
+    g_autoptr(GPtrArray) flags = words_new();
+    words_add_all(flags, attempts->flags.flags);
+    repairs_apply(repairs, flags);
+    g_free(build->command);
+    build->command = describe_command(attempts->request, words_argv(flags));
+    build->product = PRODUCT_DEVICE_CODE;
+    g_clear_pointer(&build->program, g_free);
+    g_clear_pointer(&build->libraries, g_strfreev);
+    g_ptr_array_set_size(build->device_code, 0);
+
+    g_auto(Outcome) outcome = outcome_new();
+    g_autoptr(Plan) plan = make_plan(attempts, words_argv(flags), &outcome);
+    Pipeline pipeline = {&attempts->job, attempts->request, words_argv(flags), plan, build};
+    gboolean built = plan != NULL && make_products(&pipeline, attempts->flags.output, &outcome);
+    g_string_assign(build->log, outcome.log->str);
+    dependencies_merge(outcome.dependencies, build->dependencies);
+    dependencies_free(build->dependencies);
+    build->dependencies = g_steal_pointer(&outcome.dependencies);
+    outcome.dependencies = dependencies_new();
+    if (outcome.error != NULL) {
+        g_propagate_error(error, g_steal_pointer(&outcome.error));
+        return FALSE;
+    }
+    if (built)
+        add_notes(attempts, plan, repairs);
+    return built;
+}
+
+/*
+ * A repair must stop when its cause has gone, so every build starts with none. To save the wait for
+ * that attempt to fail, the repairs of the program's last version are tried beside it. That guess
+ * only fills the cache, where the real attempt finds its steps done if it comes to the same
+ * repairs.
+ */
+typedef struct {
+    Attempts attempts;
+    BuildRequest request;
+    Repairs repairs;
+    GThread *thread;
+} Guess;
+
+static gpointer build_guess(gpointer data)
+{
+    Guess *guess = data;
+    g_auto(Build) build = {0};
+    guess->attempts.build = &build;
+    if (build_init(&build, guess->attempts.job.tool_env->scratch, NULL))
+        build_with(&guess->attempts, guess->repairs, NULL);
+    return NULL;
+}
+
+static void guess_start(Guess *guess, const Attempts *attempts, Repairs repairs)
+{
+    *guess = (Guess){*attempts, *attempts->request, repairs, NULL};
+    guess->request.is_ahead = TRUE;
+    guess->attempts.request = &guess->request;
+    guess->attempts.job.cancel = guess->request.cancel = cancel_new(attempts->job.cancel);
+    if (repairs != 0)
+        guess->thread = g_thread_try_new("guess", build_guess, guess, NULL);
+}
+
+static void guess_stop(Guess *guess)
+{
+    cancel_request(guess->request.cancel);
+    g_clear_pointer(&guess->thread, g_thread_join);
+    cancel_free(guess->request.cancel);
+}
+
+static Hash repairs_key(const Attempts *attempts)
+{
+    Hash key = {0};
+    hash_add_words(&key, attempts->flags.flags);
+    for (guint i = 0; i < attempts->request->sources->len; i++) {
+        Hash outline = source_outline(attempts->request->sources->pdata[i]);
+        hash_add(&key, &outline, sizeof outline);
+    }
+    return key;
+}
+
+gboolean attempts_build(const Attempts *attempts, GError **error)
+{
+    Hash key = repairs_key(attempts);
+    g_autofree char *hint = hint_read(&attempts->job, "repairs", key);
+    Guess guess;
+    guess_start(&guess, attempts, hint != NULL ? (Repairs)text_to_int(hint) : 0);
+
+    g_autoptr(GError) failure = NULL;
+    Repairs repairs = 0;
+    gboolean built = FALSE;
+    while (!(built = build_with(attempts, repairs, &failure)) && failure == NULL) {
+        Repairs more =
+            repairs_from_log(attempts->build->log->str, attempts->flags.flags) & ~repairs;
+        if (more == 0)
+            break;
+        repairs |= more;
+    }
+    guess_stop(&guess);
+
+    if (failure != NULL) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+    if (!built)
+        return fail(error, ERROR_COMPILE, "The cell did not compile.");
+    g_autofree char *learned = g_strdup_printf("%u", repairs);
+    if (repairs != guess.repairs)
+        hint_write(&attempts->job, "repairs", key, learned);
+    return TRUE;
+}
+
+gboolean attempts_prepare(const Attempts *attempts, GError **error)
+{
+    g_auto(Outcome) outcome = outcome_new();
+    g_autoptr(Plan) plan = make_plan(attempts, attempts->flags.flags, &outcome);
+    if (plan == NULL)
+        return fail(error, ERROR_SETUP, "%s",
+                    outcome.error != NULL ? outcome.error->message : outcome.log->str);
+    if (can_build_by_steps(attempts->request, plan) && attempts->job.snapshots != NULL)
+        pipeline_prepare(&(Pipeline){&attempts->job, attempts->request, attempts->flags.flags, plan,
+                                     attempts->build});
+    return TRUE;
+}

@@ -1,0 +1,17 @@
+/* Tries a build until it succeeds or nothing more can help: step by step, then by plain nvcc, and
+ * again with each repair that its errors call for. */
+#pragma once
+
+#include "compile/nvcc_flags.h"
+#include "compile/tools/step.h"
+
+typedef struct {
+    const BuildRequest *request;
+    Build *build;
+    Job job;
+    NvccFlags flags;
+} Attempts;
+
+gboolean attempts_build(const Attempts *attempts, GError **error);
+/* Fills in the build's toolkit, and pauses the tools after the headers of the request's sources. */
+gboolean attempts_prepare(const Attempts *attempts, GError **error);
