@@ -1,10 +1,26 @@
+"""Fixtures, from the cheapest to the dearest.
+
+- `lasting` and `shared` lend a notebook whose compilers are ready. A new cell takes 0.2 s.
+- `kernel`, `notebook`, `start` and `cli` start afresh, with a warm cache. A new cell takes 1 s.
+- A test marked `cold`, or with another folder or environment, has nothing cached. That takes 2 s.
+"""
+
 import contextlib
 import functools
 import os
-import shutil
 
 import pytest
 from harness import FRONTS, Session, has_gpu, run_cli
+from lender import Lender
+
+# Workers take a file at a time. These go first, so that none is left alone with one at the end.
+LONGEST_FILES = ("same_as_nvcc", "cache", "faults", "packaging", "output_limits", "compile_errors")
+# ipykernel sets these, and they are in the cache's key. With them, both front ends share builds.
+AS_IN_IPYKERNEL = {"FORCE_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "MPLBACKEND": "agg"}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST_FILES)
 
 
 def pytest_runtest_setup(item):
@@ -16,8 +32,29 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory):
-    """One build cache for the whole run, and never the user's own."""
-    os.environ["CUCELL_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    """One build cache for all of a worker's tests, and never the user's own."""
+    os.environ.update(AS_IN_IPYKERNEL, CUCELL_CACHE_DIR=str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def _workplace(tmp_path_factory):
+    return tmp_path_factory.mktemp("workplace")
+
+
+@pytest.fixture
+def workplace(_workplace, tmp_path_factory):
+    """An empty folder, and the same one for each test, since its path is in the cache's key."""
+    yield _workplace
+    if files := list(_workplace.iterdir()):
+        aside = tmp_path_factory.mktemp("left")
+        for path in files:
+            path.rename(aside / path.name)
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path_factory, workplace):
+    """In place of pytest's, which is a new folder each time."""
+    return tmp_path_factory.mktemp("cold") if request.node.get_closest_marker("cold") else workplace
 
 
 @pytest.fixture
@@ -45,28 +82,27 @@ def cli(tmp_path):
     return functools.partial(run_cli, cwd=tmp_path)
 
 
-@pytest.fixture(scope="module")
-def lasting(tmp_path_factory, shared_cache):
-    """One kernel for a whole file, whose compilers stay ready from test to test."""
-    with Session("kernel", tmp_path_factory.mktemp("notebook")) as session:
-        yield session
-
-
-@pytest.fixture(scope="module", params=FRONTS)
-def _module_notebook(request, tmp_path_factory):
-    with Session(request.param, tmp_path_factory.mktemp("magics")) as session:
-        yield session
+@pytest.fixture(scope="session")
+def _lender(_workplace, shared_cache):
+    with contextlib.closing(Lender(_workplace)) as lender:
+        yield lender
 
 
 @pytest.fixture
-def shared(_module_notebook):
-    """A notebook that many tests use. Each finds it with no files and no defaults."""
-    session = _module_notebook
-    yield session
-    session.run("%cuda_defaults --reset")
-    session.run("%cuda_group_delete -g shared")
-    for path in session.folder.iterdir():
-        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+def borrow(_lender, workplace):
+    """borrow(front) is a notebook that many tests use. Each finds no files and no defaults."""
+    with contextlib.ExitStack() as loans:
+        yield lambda front: loans.enter_context(_lender.lend(front))
+
+
+@pytest.fixture
+def lasting(borrow):
+    return borrow("kernel")
+
+
+@pytest.fixture(params=FRONTS)
+def shared(request, borrow):
+    return borrow(request.param)
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """Drives cucell through a real Jupyter client. Used by the tests and the benchmarks."""
 
+import contextlib
 import functools
 import glob
 import os
@@ -259,6 +260,22 @@ class Session:
     def pid(self):
         """The process that the client started: for the extension, ipykernel's."""
         return self.manager.provisioner.pid
+
+    @property
+    def has_open_cells(self):
+        """Whether a cell was sent and not collected."""
+        return bool(self._inputs)
+
+    def thread_names(self):
+        names = []
+        for thread in psutil.Process(self.pid).threads():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                names.append(psutil.Process(thread.id).name())
+        return names
+
+    def wait_for_background(self):
+        """Waits for what a native kernel does after a build, such as precompiling its headers."""
+        wait_until(lambda: "background" not in self.thread_names(), 120)
 
     def close(self):
         if self.manager.has_kernel:

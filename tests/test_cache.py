@@ -12,6 +12,9 @@ import psutil
 import pytest
 from harness import is_gone, wait_until
 
+# A new kernel must find nothing cached here, and its paused tools are told by their folder.
+pytestmark = pytest.mark.cold
+
 
 def show(expression, above="", flags=""):
     main = f'int main() {{ printf("%d", (int)({expression})); }}'
@@ -32,6 +35,11 @@ def write(session, name, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
+
+
+def wait_for_second(second):
+    """Compilers and file systems read a clock that lags by up to a tick."""
+    wait_until(lambda: time.time() > second + 0.1)
 
 
 def run_until_cached(session, code):
@@ -69,8 +77,9 @@ def test_edit_resumes_the_front_ends_and_redoes_only_its_side(kernel):
 
 @pytest.mark.toolkit
 def test_host_headers_get_precompiled(kernel):
-    edits = iter(range(1000))
-    wait_until(lambda: "compiling host code" in ran(kernel.run(show(next(edits)))), 100)
+    kernel.run(show(1))
+    kernel.wait_for_background()
+    assert "compiling host code" in ran(kernel.run(show(2)))
 
 
 @pytest.mark.toolkit
@@ -87,15 +96,16 @@ def test_edited_header(lasting, before):
     assert lasting.run(code).ename == "CompileError"
 
 
-def test_settled_header_edited_with_its_size_and_time_kept(kernel):
-    header = write(kernel, "old.h", "#define VALUE 1")
-    time.sleep(5.1)  # from then on the cache goes by the file's status, not its contents
+def test_settled_header_edited_with_its_size_and_time_kept(lasting):
+    header = write(lasting, "old.h", "#define VALUE 1")
+    # From then on the cache goes by the file's status, not its contents.
+    wait_for_second(int(header.stat().st_ctime) + 5)
     code = show("VALUE", '#include "old.h"')
-    assert run_until_cached(kernel, code).stdout == "1"
+    assert run_until_cached(lasting, code).stdout == "1"
     status = header.stat()
     header.write_text("#define VALUE 2")
     os.utime(header, ns=(status.st_atime_ns, status.st_mtime_ns))
-    result = kernel.run(code)
+    result = lasting.run(code)
     assert result.stdout == "2"
     assert "old.h has changed" in result.notes
 
@@ -174,7 +184,7 @@ def test_time_of_compiling_is_never_old(lasting, above):
     write(lasting, "when.h", "const char *when = __TIME__;")
     code = f"#include <stdio.h>\n{above}\nint main() {{ puts(when); }}"
     first = lasting.run(code).stdout
-    time.sleep(1.1)
+    wait_for_second(int(time.time()) + 1)
     assert re.fullmatch(r"\d\d:\d\d:\d\d\n", first)
     assert lasting.run(code).stdout != first
 
@@ -253,7 +263,7 @@ def test_helpers_keep_to_their_memory_budget(start, budget):
     def held_after_a_build():
         edit = next(edits)
         assert kernel.run(show(edit, "#include <math.h>")).stdout == edit
-        time.sleep(1)
+        kernel.wait_for_background()
         with contextlib.suppress(psutil.Error):
             return sum(tool.memory_full_info().pss for tool in paused_tools(kernel))
         return float("inf")

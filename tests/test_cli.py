@@ -38,11 +38,8 @@ def folder(tmp_path_factory):
     return folder
 
 
-# All workers are in one session, and a session has one server.
-SERVED = pytest.param("served", marks=pytest.mark.xdist_group("served"))
-
-
-@pytest.fixture(scope="module", params=["by itself", SERVED])
+# All workers are in one session, and a session has one server. So no other file may be served.
+@pytest.fixture(scope="module", params=["by itself", "served"])
 def settings(request, tmp_path_factory):
     tmpdir = tmp_path_factory.mktemp("tmp")
     yield {"CUCELL_STAY_WARM": request.param == "served", "TMPDIR": tmpdir}

@@ -100,14 +100,15 @@ std::sort(p, p + 2); // here
 
 
 @pytest.mark.toolkit
-def test_warnings_appear_once_and_again_on_a_cache_hit(notebook):
+def test_warnings_appear_once_and_again_on_a_cache_hit(shared):
     code = """%%cu -c "-Xcompiler -Wall"
 #include <stdio.h>
 #warning from the preprocessor
 __global__ void k() { int unused; }
 int main() { unsigned n = 1; return n > getchar(); }"""
+    code += f" int only_in_{shared.front};"  # so that the first run is no hit
     for _ in range(2):
-        result = notebook.run(code)
+        result = shared.run(code)
         assert (result.status, result.stdout, result.stderr) == ("ok", "", "")
         lines = re.findall(
             rf"Cell In\[{result.execution_count}\], line (\d): warning", result.notes

@@ -361,11 +361,11 @@ def test_hidden_gpu_is_explained(start):
 @pytest.mark.no_gpu
 @pytest.mark.toolkit
 @pytest.mark.sanitized
-def test_missing_gpu_fails_the_cell_once(notebook):
+def test_missing_gpu_fails_the_cell_once(shared):
     code = (
         f'%%cu\n{PRELUDE}int main() {{\nidle<<<1, 1>>>(); // here\nidle<<<1, 1>>>(); puts("0");}}'
     )
-    result = notebook.run(code)
+    result = shared.run(code)
     assert (result.ename, result.stdout) == ("CudaError", "0\n")
     assert f"{place(code, result)}: error: the kernel idle could not use the GPU" in result.report
     assert result.report.count("error:") == 1

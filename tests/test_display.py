@@ -55,8 +55,8 @@ EVERY_KIND = r"""
 
 @pytest.mark.sanitized
 @pytest.mark.toolkit
-def test_every_kind_arrives_in_order(notebook):
-    result = run(notebook, EVERY_KIND)
+def test_every_kind_arrives_in_order(shared):
+    result = run(shared, EVERY_KIND)
     assert (result.stdout, result.stderr) == ("beforeafter\n", "")
     before, image, after, heatmap, plot, *_ = result.in_order
     assert (before, after) == ("before", "after\n")
@@ -77,44 +77,44 @@ def test_terminal_gets_text(cli, tmp_path):
         assert text in done.stderr
 
 
-def test_animation_is_one_display(notebook):
+def test_animation_is_one_display(shared):
     body = """for (float i = 0; i < 30; i++) {
         float values[] = {0, i};
         cucell_update("frame");
         cucell_show_heatmap(values, 1, 2);
     }"""
-    first, second = run(notebook, body), run(notebook, body)
+    first, second = run(shared, body), run(shared, body)
     assert len(pictures(first)) == 1
     assert "from 0 to 29" in first.notes
     ids = [r.contents("update_display_data")[-1]["transient"] for r in (first, second)]
     assert ids[0] != ids[1]
 
 
-def test_progress_ends_at_its_last_step(kernel):
-    result = run(kernel, "for (int i = 0; i < 3000000; i++) cucell_show_progress(i, 3000000);")
+def test_progress_ends_at_its_last_step(lasting):
+    result = run(lasting, "for (int i = 0; i < 3000000; i++) cucell_show_progress(i, 3000000);")
     assert "99% (2,999,999 of 3,000,000)" in result.notes
     assert len(result.messages) < 300
 
 
-def test_files(kernel, tmp_path):
+def test_files(lasting, tmp_path):
     (tmp_path / "a.png").write_bytes(one_pixel_png())
     (tmp_path / "b.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
-    result = run(kernel, 'cucell_show_file("a.png"); cucell_show_file("b.svg");')
+    result = run(lasting, 'cucell_show_file("a.png"); cucell_show_file("b.svg");')
     assert pictures(result) == [one_pixel_png()]
     assert result.displays[-1]["text/html"].startswith('<img src="data:image/svg+xml;base64,')
 
 
-def test_bad_arguments_do_not_stop_the_program(kernel):
+def test_bad_arguments_do_not_stop_the_program(lasting):
     body = """cucell_show_image(nullptr, 2, 2, 1);
         cucell_show_heatmap((float *)4096, 2, 2);
         printf("%d", (int)cudaPeekAtLastError() == before);"""
-    result = run(kernel, "int before = cudaPeekAtLastError();" + body)
+    result = run(lasting, "int before = cudaPeekAtLastError();" + body)
     assert "the pointer is null" in result.notes
     assert "not readable host or device memory" in result.notes
     assert result.stdout == "1"
 
 
-def test_threads_do_not_mix_their_displays(kernel):
+def test_threads_do_not_mix_their_displays(lasting):
     body = """std::thread threads[4];
         for (auto &thread : threads)
             thread = std::thread([] {
@@ -122,7 +122,7 @@ def test_threads_do_not_mix_their_displays(kernel):
                 for (int i = 0; i < 5; i++) { cucell_show_image(pixels, 400, 300, 1); puts("x"); }
             });
         for (auto &thread : threads) thread.join();"""
-    result = run(kernel, body, "#include <thread>")
+    result = run(lasting, body, "#include <thread>")
     assert [png_size(png) for png in pictures(result)] == [(400, 300)] * 20
     assert result.stdout == "x\n" * 20
 

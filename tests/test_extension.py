@@ -38,7 +38,13 @@ def cell(what="answer"):
 
 
 @pytest.fixture
-def extension(start):
+def extension(borrow):
+    return borrow("extension")
+
+
+@pytest.fixture
+def own(start):
+    """For a test that changes IPython or ends its child."""
     return start("extension")
 
 
@@ -47,8 +53,8 @@ def child_of(session):
     return child
 
 
-def test_a_failure_has_our_report_and_no_traceback(extension, kernel):
-    ours, native = extension.run(cell("fail")), kernel.run(cell("fail"))
+def test_a_failure_has_our_report_and_no_traceback(own, kernel):
+    ours, native = own.run(cell("fail")), kernel.run(cell("fail"))
     assert (ours.status, ours.stdout, ours.stderr) == ("error", "out\n", "err\n")
     assert (ours.ename, ours.evalue, ours.report) == (native.ename, native.evalue, native.report)
     assert len(ours.contents("error")) == 1
@@ -90,12 +96,12 @@ def test_cuda_run_needs_no_body(extension, magic):
     assert extension.run(magic).stdout == "0\n"
 
 
-def test_other_cells_are_left_alone(extension):
-    assert extension.run('text = """\n%%cu\n"""\nprint(len(text))').stdout == "6\n"
-    extension.run(
+def test_other_cells_are_left_alone(own):
+    assert own.run('text = """\n%%cu\n"""\nprint(len(text))').stdout == "6\n"
+    own.run(
         "get_ipython().register_magic_function(lambda *_: print('theirs'), 'cell', 'cuda')"
     )
-    assert extension.run("%%cuda\nbody").stdout == "theirs\n"
+    assert own.run("%%cuda\nbody").stdout == "theirs\n"
 
 
 def test_python_variables_expand_in_the_line(extension):
@@ -103,14 +109,14 @@ def test_python_variables_expand_in_the_line(extension):
     assert extension.run(cell("$line-{name.upper()}")).stdout == "first-SECOND\n"
 
 
-def test_the_folder_and_environment_follow_python(extension):
-    folder = extension.folder / "é b"
+def test_the_folder_and_environment_follow_python(own):
+    folder = own.folder / "é b"
     folder.mkdir()
-    extension.run(f"import os; os.environ['WORD'] = 'é'\n%cd -q {folder}")
-    assert extension.run(cell("cwd")).stdout == f"{folder}\n"
-    assert extension.run(cell("env")).stdout == "é\n"
-    extension.run("del os.environ['WORD']")
-    assert extension.run(cell("env")).stdout == "unset\n"
+    own.run(f"import os; os.environ['WORD'] = 'é'\n%cd -q {folder}")
+    assert own.run(cell("cwd")).stdout == f"{folder}\n"
+    assert own.run(cell("env")).stdout == "é\n"
+    own.run("del os.environ['WORD']")
+    assert own.run(cell("env")).stdout == "unset\n"
 
 
 def test_capture(extension):
@@ -125,80 +131,80 @@ def test_input(extension):
 
 
 @pytest.mark.parametrize("what", ["wait", "ask"])
-def test_interrupt(extension, what):
-    child = child_of(extension)
-    request = extension.send(cell(what), inputs=[], stop_on_error=False)
-    extension.wait_for(request, lambda seen: "started" in seen.stdout or seen.input_requests)
-    extension.interrupt()
-    result = extension.collect(request, timeout=20)
+def test_interrupt(own, what):
+    child = child_of(own)
+    request = own.send(cell(what), inputs=[], stop_on_error=False)
+    own.wait_for(request, lambda seen: "started" in seen.stdout or seen.input_requests)
+    own.interrupt()
+    result = own.collect(request, timeout=20)
     assert result.ename == "KeyboardInterrupt" and "Traceback" not in result.report
-    assert extension.run(cell()).stdout == "0\n"
-    assert child_of(extension) == child
+    assert own.run(cell()).stdout == "0\n"
+    assert child_of(own) == child
 
-    request = extension.send("import time; print('sleeping', flush=True); time.sleep(1000)")
-    extension.wait_for_output(request, "sleeping")
-    extension.interrupt()
-    assert extension.collect(request, timeout=20).ename == "KeyboardInterrupt"
-
-
-def test_a_stuck_child_is_replaced_on_interrupt(extension):
-    request = extension.send(cell("wait"), stop_on_error=False)
-    extension.wait_for_output(request, "started")
-    child_of(extension).suspend()
-    extension.interrupt()
-    assert extension.collect(request, timeout=30).ename == "KeyboardInterrupt"
-    assert extension.run(cell()).stdout == "0\n"
+    request = own.send("import time; print('sleeping', flush=True); time.sleep(1000)")
+    own.wait_for_output(request, "sleeping")
+    own.interrupt()
+    assert own.collect(request, timeout=20).ename == "KeyboardInterrupt"
 
 
-def test_a_child_that_dies_in_a_cell_fails_only_that_cell(extension):
-    request = extension.send(cell("wait"), stop_on_error=False)
-    extension.wait_for_output(request, "started")
-    child_of(extension).kill()
-    result = extension.collect(request, timeout=20)
+def test_a_stuck_child_is_replaced_on_interrupt(own):
+    request = own.send(cell("wait"), stop_on_error=False)
+    own.wait_for_output(request, "started")
+    child_of(own).suspend()
+    own.interrupt()
+    assert own.collect(request, timeout=30).ename == "KeyboardInterrupt"
+    assert own.run(cell()).stdout == "0\n"
+
+
+def test_a_child_that_dies_in_a_cell_fails_only_that_cell(own):
+    request = own.send(cell("wait"), stop_on_error=False)
+    own.wait_for_output(request, "started")
+    child_of(own).kill()
+    result = own.collect(request, timeout=20)
     assert "has died" in result.evalue and "Traceback" not in result.report
-    assert extension.run(cell()).stdout == "0\n"
+    assert own.run(cell()).stdout == "0\n"
 
 
-def test_defaults_outlive_the_child(extension):
-    extension.run("from cucell import *; set_defaults(compiler_args='-O1 -DANSWER=42')")
-    extension.run("set_defaults(profiler=Profiler.NSYS)")
-    assert extension.run("%cuda_defaults --nonsense").ename == "UsageError"
-    extension.run("%cuda_defaults --timeout 77")
-    child = child_of(extension)
+def test_defaults_outlive_the_child(own):
+    own.run("from cucell import *; set_defaults(compiler_args='-O1 -DANSWER=42')")
+    own.run("set_defaults(profiler=Profiler.NSYS)")
+    assert own.run("%cuda_defaults --nonsense").ename == "UsageError"
+    own.run("%cuda_defaults --timeout 77")
+    child = child_of(own)
     child.kill()
     wait_until(lambda: is_gone(child))
-    assert extension.run(cell()).stdout == "42\n"
-    shown = extension.run("%cuda_defaults").notes
+    assert own.run(cell()).stdout == "42\n"
+    shown = own.run("%cuda_defaults").notes
     assert "nsys" in shown and "77" in shown
-    extension.run("set_defaults(compiler_args='')")
-    assert extension.run(cell()).stdout == "0\n"
+    own.run("set_defaults(compiler_args='')")
+    assert own.run(cell()).stdout == "0\n"
 
 
-def test_reloading_keeps_the_child(extension):
-    child = child_of(extension)
+def test_reloading_keeps_the_child(own):
+    child = child_of(own)
     for code in ("%reload_ext cucell", "%load_ext nvcc_plugin", "%reload_ext nvcc_plugin"):
-        assert extension.run(code).status == "ok"
-        assert extension.run("\n" + cell()).stdout == "0\n"
-    assert child_of(extension) == child
+        assert own.run(code).status == "ok"
+        assert own.run("\n" + cell()).stdout == "0\n"
+    assert child_of(own) == child
 
 
-def test_unloading_removes_the_magics(extension):
-    extension.run("%unload_ext cucell")
-    assert "not found" in extension.run(cell()).stderr
+def test_unloading_removes_the_magics(own):
+    own.run("%unload_ext cucell")
+    assert "not found" in own.run(cell()).stderr
     owner = "print(get_ipython().compile.get_code_name.__self__ is get_ipython().compile)"
-    assert extension.run(owner).stdout == "True\n"
+    assert own.run(owner).stdout == "True\n"
 
 
-def test_only_python_cells_are_hashed_whole_by_ipykernel(extension):
-    extension.run("""import sys, ipykernel.compiler as compiler
+def test_only_python_cells_are_hashed_whole_by_ipykernel(own):
+    own.run("""import sys, ipykernel.compiler as compiler
 hashed, murmur = [], compiler.murmur2_x86
 compiler.murmur2_x86 = lambda text, seed: hashed.append(text) or murmur(text, seed)""")
-    assert extension.run(cell()).stdout == "0\n"
-    assert extension.run("print(any('ANS' 'WER' in text for text in hashed))").stdout == "False\n"
+    assert own.run(cell()).stdout == "0\n"
+    assert own.run("print(any('ANS' 'WER' in text for text in hashed))").stdout == "False\n"
     # The debugger finds a Python cell by this name.
     code = "print(sys._getframe().f_code.co_filename)"
-    expected = extension.run(f"print(compiler.get_file_name({code!r}))").stdout
-    assert extension.run(code).stdout == expected
+    expected = own.run(f"print(compiler.get_file_name({code!r}))").stdout
+    assert own.run(code).stdout == expected
 
 
 def test_the_working_directory_is_configurable(start):

@@ -7,6 +7,7 @@ import shutil
 import signal
 import statistics
 import time
+import zlib
 
 import psutil
 import pytest
@@ -19,8 +20,9 @@ WAITS = cell('printf("%d\\n", getpid()); for (;;) pause();')
 
 
 def saying(number):
-    """A cell whose device code and host code both differ with the number."""
-    kernel = f"__global__ void mark(int *p) {{ *p = {number}; }}"
+    """A cell whose device code and host code both differ with the number, and with the test."""
+    test = zlib.crc32(os.environ["PYTEST_CURRENT_TEST"].encode())
+    kernel = f"__global__ void mark_{test}(int *p) {{ *p = {number}; }}"
     return cell(f'printf("%d", {number});', above=kernel)
 
 
@@ -277,6 +279,7 @@ def test_cache_cleared_or_damaged_during_builds(site, cli, tmp_path, rounds):
     assert_runs(site.start(env=env), 1)
 
 
+@pytest.mark.cold
 @pytest.mark.parametrize("count", [3, pytest.param(8, marks=pytest.mark.slow)])
 def test_kernels_build_at_once_in_one_cache(site, count):
     kernels = [site.start() for _ in range(count)]
@@ -310,22 +313,14 @@ def test_children_that_hold_the_streams(site):
     assert_runs(kernel)
 
 
-def thread_names(kernel):
-    """Each build leaves a "background" thread for a moment, so their number follows the pace."""
-    names = []
-    for thread in psutil.Process(kernel.pid).threads():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            names.append(psutil.Process(thread.id).name())
-    return names
-
-
 def usage(site, kernel):
     process = psutil.Process(kernel.pid)
     files = sum(len(folders) + len(names) for _, folders, names in os.walk(site.temporary))
     return {
         "memory": process.memory_info().rss,
         "descriptors": process.num_fds(),
-        "threads": sum(name != "background" for name in thread_names(kernel)),
+        # Each build leaves a "background" thread for a moment, so their number follows the pace.
+        "threads": sum(name != "background" for name in kernel.thread_names()),
         "processes": len(process.children(recursive=True)),
         "files": files,
     }
@@ -361,4 +356,4 @@ def test_many_cells_use_no_more_than_a_few(site, count, record_property):
         )
         record_property(name, (early, late))
         assert late <= early + allowed, name
-    wait_until(lambda: "background" not in thread_names(kernel), 120)
+    kernel.wait_for_background()

@@ -14,7 +14,6 @@ from harness import ROOT, child_env, run_cli
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.xdist_group("grading"),
     pytest.mark.skipif(find_spec("nbgrader") is None, reason="needs nbgrader"),
 ]
 

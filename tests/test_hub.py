@@ -25,7 +25,6 @@ from test_slurm import free_ports
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.xdist_group("hub"),
     pytest.mark.skipif(os.getuid() != 0, reason="needs root, to create two users"),
     pytest.mark.skipif(find_spec("jupyterhub") is None, reason="needs jupyterhub"),
 ]

@@ -57,13 +57,14 @@ def inspect(cli, tmp_path):
 
 @pytest.mark.toolkit
 @pytest.mark.sanitized
-def test_code_is_shown_beside_cell_lines_without_main(notebook):
-    result = notebook.run("%%cuda --resources --ptx --sass\n" + SCALE)
+def test_code_is_shown_beside_cell_lines_without_main(shared):
+    result = shared.run("%%cuda --resources --ptx --sass\n" + SCALE)
     assert (result.status, result.stdout, result.stderr) == ("ok", "", "")
     resources, ptx, sass = (uncoloured(bundle["text/plain"]) for bundle in result.displays)
     assert "Theoretical occupancy" in resources
     assert "ptxas" not in result.notes
-    assert re.match(r"scale · \d+ PTX instructions for sm_\d+ · Cell In\[1\]", ptx)
+    label = re.escape(f"Cell In[{result.execution_count}]")
+    assert re.match(rf"scale · \d+ PTX instructions for sm_\d+ · {label}", ptx)
     assert "%tid.x" in code_at(ptx, 4)
     assert "SR_TID.X" in code_at(sass, 4)
     # The user's inlined function keeps its line. A header's goes to the line that calls it.
@@ -189,16 +190,16 @@ def test_occupancy_agrees_with_the_toolkits_header(cli):
     assert int(re.fullmatch(r"(\d+) agree\n", done.stdout)[1]) > 1_000_000
 
 
-def test_timeit_prints_nvcc4jupyters_line(notebook):
-    result = notebook.run('%%cuda --timeit\n#include <cstdio>\nint main() { puts("hidden"); }')
+def test_timeit_prints_nvcc4jupyters_line(shared):
+    result = shared.run('%%cuda --timeit\n#include <cstdio>\nint main() { puts("hidden"); }')
     time = r"(\d{1,3}|(?=[\d.]{3,4} )\d+\.\d*[1-9]|1e\+03) (s|ms|\u03bcs|ns)"
     line = rf"{time} ± {time} per loop \(mean ± std\. dev\. of 7 runs, 1 loop each\)"
     assert re.fullmatch(line, result.displays[0]["text/plain"])
     assert result.stdout == ""
 
 
-def test_tools_that_disturb_each_other_are_refused(notebook):
-    result = notebook.run("%%cuda --sanitize --timeline\nint main() {}")
+def test_tools_that_disturb_each_other_are_refused(shared):
+    result = shared.run("%%cuda --sanitize --timeline\nint main() {}")
     assert "Choose one of" in result.evalue
 
 
@@ -236,8 +237,8 @@ def test_denied_counters_fail_with_the_fix(replay):
 
 
 @pytest.mark.no_gpu
-def test_gpu_info_says_why_there_is_none(notebook):
-    result = notebook.run("%gpu_info")
+def test_gpu_info_says_why_there_is_none(shared):
+    result = shared.run("%gpu_info")
     assert result.status == "ok"
     assert re.search("GPU|driver", result.notes)
 
@@ -262,8 +263,7 @@ def test_timeit_gives_each_kernels_time(notebook):
 
 
 @pytest.mark.gpu
-@pytest.mark.alone
-@pytest.mark.xdist_group("counters")  # one ncu at a time can have them
+@pytest.mark.alone  # one ncu at a time can have the counters
 def test_profile_has_a_row_for_each_kernel(notebook):
     launch = "for (int i = 0; i < 2; i++) scale<<<4096, 256>>>(data, 1 << 20)"
     result = notebook.run(f"%%cuda {NCU}\n" + with_main(SCALE, launch))
@@ -281,7 +281,6 @@ def test_profile_has_a_row_for_each_kernel(notebook):
     [("--csv", '"Metric Name"'), ("--metrics dram__bytes_read.sum", "dram__bytes_read.sum")],
 )
 @pytest.mark.alone
-@pytest.mark.xdist_group("counters")
 def test_profiler_arguments_show_their_output(kernel, arguments, expected):
     code = with_main(SCALE, "scale<<<1, 32>>>(data, 32)")
     result = kernel.run(f'%%cuda --profile -a "--clock-control none {arguments}"\n{code}')

@@ -305,7 +305,6 @@ def test_device_code_spans_the_files_of_a_group(shared):
 
 @pytest.mark.gpu
 @pytest.mark.alone
-@pytest.mark.xdist_group("counters")
 def test_ncu_is_the_default_profiler(shared):
     result = shared.run(f'%%cuda --profile -a "--clock-control none"\n{ADD}')
     if result.ename == "SetupError":

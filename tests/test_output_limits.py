@@ -41,8 +41,8 @@ ANIMATES = (
 NUMBERS = "".join(f"{number}\n" for number in range(20000))
 
 
-def test_start_end_and_a_file_with_the_rest(notebook):
-    result = notebook.run(COUNTS)
+def test_start_end_and_a_file_with_the_rest(shared):
+    result = shared.run(COUNTS)
     shown = result.stdout
     assert result.status == "ok" and "CUCELL_OUTPUT_LIMIT" in result.notes
     assert len(json.dumps(shown)) <= (2 << 20) + (64 << 10) + 2
@@ -65,24 +65,24 @@ def test_a_gigabyte_takes_little_memory(kernel):
     assert memory_mb(kernel.pid, "VmHWM") < 50
 
 
-def test_a_flood_can_be_interrupted(notebook):
-    cell = notebook.send(ENDLESS)
-    notebook.wait_for_output(cell, "CUCELL_OUTPUT_LIMIT")
-    notebook.interrupt()
-    assert notebook.collect(cell, timeout=10).ename == "KeyboardInterrupt"
+def test_a_flood_can_be_interrupted(shared):
+    cell = shared.send(ENDLESS)
+    shared.wait_for_output(cell, "CUCELL_OUTPUT_LIMIT")
+    shared.interrupt()
+    assert shared.collect(cell, timeout=10).ename == "KeyboardInterrupt"
 
 
-def test_a_prompt_shows_after_the_cut(notebook):
+def test_a_prompt_shows_after_the_cut(shared):
     program = r"""int main() {
         for (int i = 0; i < 1000000; i++) puts("noise");
         printf("Number? ");
         int number = 0;
         if (scanf("%d", &number) == 1) printf("got %d\n", number);
     }"""
-    cell = notebook.send(HEADERS + program, inputs=[])
-    notebook.wait_for(cell, lambda seen: seen.input_requests and seen.stdout.endswith("Number? "))
-    notebook.client.input("7")
-    assert notebook.collect(cell).stdout.endswith("Number? got 7\n")
+    cell = shared.send(HEADERS + program, inputs=[])
+    shared.wait_for(cell, lambda seen: seen.input_requests and seen.stdout.endswith("Number? "))
+    shared.client.input("7")
+    assert shared.collect(cell).stdout.endswith("Number? got 7\n")
 
 
 def test_displays_are_bounded(start):

@@ -15,13 +15,10 @@ from pathlib import Path
 import pytest
 from harness import ROOT
 
-pytestmark = [
-    pytest.mark.xdist_group("packaging"),  # so that the wheel is built once
-    pytest.mark.skipif(
-        subprocess.call([ROOT / "packaging/system-packages.sh", "check", "build"]) != 0,
-        reason="needs the libraries that cucell is built with",
-    ),
-]
+pytestmark = pytest.mark.skipif(
+    subprocess.call([ROOT / "packaging/system-packages.sh", "check", "build"]) != 0,
+    reason="needs the libraries that cucell is built with",
+)
 
 PROGRAM = '#include <stdio.h>\n__global__ void k() {}\nint main() { printf("%d", 3 + 5); }'
 RUN_NOTEBOOK = """
@@ -81,9 +78,10 @@ def python(tmp_path):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
+    """Its objects stay in build/wheel, so that only what has changed is compiled again."""
     folder = tmp_path_factory.mktemp("wheel")
-    run("make", "wheel", f"BUILD={folder}/build", f"DIST={folder}/dist", cwd=ROOT)
-    (path,) = (folder / "dist").iterdir()
+    run("make", "wheel", f"DIST={folder}", cwd=ROOT)
+    (path,) = folder.iterdir()
     return path
 
 

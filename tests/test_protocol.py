@@ -144,14 +144,14 @@ def test_code_that_is_not_text_is_refused(kernel, code):
     assert kernel.run(code).ename == "UsageError"
 
 
-def test_input_and_its_end(kernel):
-    result = kernel.run(ECHOES, inputs=["é", "", "\x04"])
+def test_input_and_its_end(lasting):
+    result = lasting.run(ECHOES, inputs=["é", "", "\x04"])
     assert result.stdout == "Say: got é\ngot \nend\n"
     assert len(result.input_requests) == 3
 
 
-def test_no_input_request_without_allow_stdin(kernel):
-    result = kernel.run(ECHOES)
+def test_no_input_request_without_allow_stdin(lasting):
+    result = lasting.run(ECHOES)
     assert (result.stdout, result.input_requests) == ("Say: end\n", [])
 
 

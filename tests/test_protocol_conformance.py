@@ -4,12 +4,12 @@ import jupyter_kernel_test
 import pytest
 from harness import Session
 
-pytestmark = [pytest.mark.sanitized, pytest.mark.xdist_group("conformance")]
+pytestmark = pytest.mark.sanitized
 
 
 @pytest.fixture(scope="class")
-def connected(request, tmp_path_factory):
-    with Session(cwd=tmp_path_factory.mktemp("conformance"), transport="tcp") as session:
+def connected(request, _workplace):
+    with Session(cwd=_workplace, transport="tcp") as session:
         request.cls.session = session
         request.cls.km, request.cls.kc = session.manager, session.client
         yield

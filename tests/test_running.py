@@ -22,11 +22,11 @@ def wait_for_file(name):
 
 @pytest.mark.sanitized
 @pytest.mark.toolkit
-def test_output_streams_without_a_flush_or_a_newline(notebook):
-    request = notebook.send(cell(f'printf("10%%\\r"); {wait_for_file("go")} printf("done");'))
-    notebook.wait_for_output(request, "10%\r")
-    (notebook.folder / "go").touch()
-    assert notebook.collect(request).stdout == "10%\rdone"
+def test_output_streams_without_a_flush_or_a_newline(shared):
+    request = shared.send(cell(f'printf("10%%\\r"); {wait_for_file("go")} printf("done");'))
+    shared.wait_for_output(request, "10%\r")
+    (shared.folder / "go").touch()
+    assert shared.collect(request).stdout == "10%\rdone"
 
 
 def test_cout_streams_even_out_of_step_with_stdio(lasting):
@@ -78,8 +78,8 @@ SUM = 'int n, sum = 0; printf("? "); while (scanf("%d", &n) == 1 && n) sum += n;
 
 
 @pytest.mark.sanitized
-def test_input_is_asked_for_line_by_line(notebook):
-    result = notebook.run(cell(SUM), inputs=["1 2", "3", "0", "unused"])
+def test_input_is_asked_for_line_by_line(shared):
+    result = shared.run(cell(SUM), inputs=["1 2", "3", "0", "unused"])
     assert (result.stdout, len(result.input_requests)) == ("? 6", 3)
 
 
@@ -148,21 +148,21 @@ for (;;) pause();"""
 
 
 @pytest.mark.sanitized
-def test_interrupt_ends_a_stubborn_program_and_its_children(notebook):
-    request = notebook.send(cell(STUBBORN))
-    processes = started_processes(notebook, request)
-    notebook.interrupt()
-    assert notebook.collect(request).ename == "KeyboardInterrupt"
+def test_interrupt_ends_a_stubborn_program_and_its_children(shared):
+    request = shared.send(cell(STUBBORN))
+    processes = started_processes(shared, request)
+    shared.interrupt()
+    assert shared.collect(request).ename == "KeyboardInterrupt"
     wait_until(lambda: all(map(is_gone, processes)), 5)
-    assert notebook.run(cell('puts("next");')).stdout == "next\n"
+    assert shared.run(cell('puts("next");')).stdout == "next\n"
 
 
-def test_interrupt_while_waiting_for_input(notebook):
-    request = notebook.send(cell(SUM), inputs=[])
-    notebook.wait_for(request, lambda result: result.input_requests)
-    notebook.interrupt()
-    assert notebook.collect(request).ename == "KeyboardInterrupt"
-    assert notebook.run(cell(SUM), inputs=["4 0"]).stdout == "? 4"
+def test_interrupt_while_waiting_for_input(shared):
+    request = shared.send(cell(SUM), inputs=[])
+    shared.wait_for(request, lambda result: result.input_requests)
+    shared.interrupt()
+    assert shared.collect(request).ename == "KeyboardInterrupt"
+    assert shared.run(cell(SUM), inputs=["4 0"]).stdout == "? 4"
 
 
 SLOW_TO_COMPILE = """template <long A, long N> struct T : T<2 * A, N - 1>, T<2 * A + 1, N - 1> {};
@@ -220,8 +220,8 @@ AS_ITS_OWN_EXECUTABLE = {
     "unflushed file": ("", 'fputs("kept", fdopen(dup(1), "w"));'),
     "surroundings": (
         "extern char **environ;",
-        """char cwd[999]; printf("%s %s %d %d %d\\n", getcwd(cwd, 999), getenv("LAB"), argc,
-        open("/dev/null", 0), getopt(argc, argv, "")); printf("%d", argv[argc] == 0);""",
+        """char cwd[999]; printf("%s %s %d %d %d\\n", getcwd(cwd, 999), getenv("CUCELL_LAB"),
+        argc, open("/dev/null", 0), getopt(argc, argv, "")); printf("%d", argv[argc] == 0);""",
     ),
     "signals": (
         "",
@@ -262,14 +262,15 @@ AS_ITS_OWN_EXECUTABLE = {
 def test_program_behaves_as_its_own_executable_would(lasting, name):
     above, body = AS_ITS_OWN_EXECUTABLE[name]
     code = cell(body, "--no-raise-error", above)
-    (lasting.folder / "plain.cu").write_text(code.split("\n", 1)[1])
-    nvcc = os.environ.get("CUCELL_NVCC", "nvcc")
-    subprocess.run([nvcc, "-w", "plain.cu", "-o", "plain"], cwd=lasting.folder, check=True)
-    env = child_env({"LAB": "one"})
+    # These have no device code, and nvcc builds C++ six times sooner than CUDA.
+    (lasting.folder / "plain.cpp").write_text(code.split("\n", 1)[1])
+    build = [os.environ.get("CUCELL_NVCC", "nvcc"), "-w", "-include", "cuda_runtime.h", "plain.cpp"]
+    subprocess.run([*build, "-o", "plain"], cwd=lasting.folder, check=True)
+    env = child_env({"CUCELL_LAB": "one"})  # any other name would be in the cache's key
     # A shell ignores SIGINT in what it starts in the background, which may be these tests.
     argv = ["env", "--default-signal", "./plain"]
     plain = subprocess.run(argv, cwd=lasting.folder, env=env, capture_output=True, text=True)
-    lasting.run("%env LAB=one")
+    lasting.run("%env CUCELL_LAB=one")
     result = lasting.run(code)
     assert result.stdout == plain.stdout
     assert (f"exited with code {plain.returncode}." in result.notes) == (plain.returncode != 0)

@@ -204,13 +204,13 @@ def test_clang_as_the_host_compiler(lasting):
         assert (result.stdout, result.notes) == (str(1 + edit), ""), result
 
 
-def test_precompiled_headers_keep_pragmas_and_warnings(lasting):
-    (lasting.folder / "quiet.h").write_text('#pragma GCC diagnostic ignored "-Wsign-compare"\n')
-    (lasting.folder / "pack.h").write_text("#pragma pack(1)\n")
+def test_precompiled_headers_keep_pragmas_and_warnings(kernel):
+    (kernel.folder / "quiet.h").write_text('#pragma GCC diagnostic ignored "-Wsign-compare"\n')
+    (kernel.folder / "pack.h").write_text("#pragma pack(1)\n")
     edits = iter(range(1000))
 
     def run(header):
-        return lasting.run(f"""%%cu --verbose -c "-Xcompiler -Wall"
+        return kernel.run(f"""%%cu --verbose -c "-Xcompiler -Wall"
         #include <stdio.h>
         #include "{header}"
         struct S {{ char c; int i; }};
@@ -218,6 +218,7 @@ def test_precompiled_headers_keep_pragmas_and_warnings(lasting):
         printf("%zu", sizeof(S)); if (n > 9) printf(""); }}""")
 
     first = run("quiet.h")
+    kernel.wait_for_background()
     last = wait_until(lambda: "host code and headers" not in (r := run("quiet.h")).notes and r, 100)
     for result in (first, last):
         assert re.findall(r"\[(-W[\w-]+)\]", result.notes) == ["-Wformat-zero-length"]

@@ -16,7 +16,7 @@ from harness import is_gone, wait_until
 from test_launcher import WAITING, AnyLauncher, act
 from test_running import started_processes
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
+pytestmark = pytest.mark.slow
 
 SEARCH_PATH = f"{os.environ['PATH']}:/usr/sbin"
 CONFIG = """

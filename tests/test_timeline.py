@@ -127,8 +127,8 @@ def test_records_match_cuptis_headers():
 
 
 @pytest.mark.sanitized
-def test_program_without_gpu_work(notebook):
-    result = notebook.run('%%cu --timeline\n#include <cstdio>\nint main() { puts("hi"); }')
+def test_program_without_gpu_work(shared):
+    result = shared.run('%%cu --timeline\n#include <cstdio>\nint main() { puts("hi"); }')
     assert (result.status, result.stdout, result.stderr) == ("ok", "hi\n", "")
     assert re.search("The timeline is empty|CUPTI", result.notes)
 

@@ -23,17 +23,16 @@ UNTIDY = {
 }
 
 
-@pytest.fixture(scope="module", params=FRONTS)
-def session(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("typing") / "Mes études (2)"
     folder.mkdir()
+    return folder
+
+
+@pytest.fixture(scope="module", params=FRONTS)
+def session(request, folder):
     with Session(request.param, folder) as session:
-        yield session
-
-
-@pytest.fixture(scope="module")
-def native(tmp_path_factory):
-    with Session("kernel", tmp_path_factory.mktemp("bare")) as session:
         yield session
 
 
@@ -84,13 +83,13 @@ def test_a_directive_above_the_magic_is_not_dropped(session):
 
 
 @pytest.mark.parametrize("above", ["", "#@title Add\n\n", "# The first program\n", "\ufeff"])
-def test_the_native_kernel_needs_no_magic(native, above):
-    assert native.run(above + BODY).stdout == OUTPUT
+def test_the_native_kernel_needs_no_magic(lasting, above):
+    assert lasting.run(above + BODY).stdout == OUTPUT
 
 
 @pytest.mark.parametrize("code", ["# include <absent.h>", "#inclde <stdio.h>", "#defin N\nint x;"])
-def test_a_directive_is_never_taken_for_a_comment(native, code):
-    result = native.run(code)
+def test_a_directive_is_never_taken_for_a_comment(lasting, code):
+    result = lasting.run(code)
     assert result.ename == "CompileError"
     assert "line 1" in result.report
 
