@@ -25,6 +25,8 @@ PYTHON = os.environ.get("CUCELL_TEST_PYTHON") or sys.executable
 FRONTS = ("kernel", "extension")
 KERNEL = [str(CUCELL), "kernel"]
 IPYKERNEL = [PYTHON, "-m", "ipykernel", "--HistoryManager.enabled=False"]
+# A kernel spends most of a second getting ready for a plain cell. This is for one that gets none.
+UNPREPARED = {"CUCELL_BUILD_AHEAD": "0"}
 
 
 def uncoloured(text):
@@ -39,11 +41,14 @@ def has_gpu():
 def wait_until(condition, timeout=20):
     """Returns the first true value of `condition()`."""
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
+    while True:
+        before = time.thread_time()
+        if value := condition():
+            return value
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {timeout} s")
-        time.sleep(0.01)
-    return value
+        # A dear condition, such as a search of all processes, must leave time for what it awaits.
+        time.sleep(0.01 + 2 * (time.thread_time() - before))
 
 
 def is_listening(port):

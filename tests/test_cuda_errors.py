@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
+from harness import UNPREPARED
 
 PRELUDE = """#include <assert.h>
 #include <stdio.h>
@@ -374,7 +375,7 @@ def test_missing_gpu_fails_the_cell_once(shared):
 
 @pytest.mark.no_gpu
 def test_colab_is_told_which_menu(start):
-    result = start(env={"COLAB_RELEASE_TAG": "1"}).run(program(""))
+    result = start(env={"COLAB_RELEASE_TAG": "1", **UNPREPARED}).run(program(""))
     assert "Runtime > Change runtime type" in result.report
 
 

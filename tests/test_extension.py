@@ -7,7 +7,7 @@ import subprocess
 
 import psutil
 import pytest
-from harness import PYTHON, child_env, is_gone, wait_until
+from harness import PYTHON, UNPREPARED, child_env, is_gone, wait_until
 
 PROGRAM = r"""#include <cstdio>
 #include <cstdlib>
@@ -45,7 +45,7 @@ def extension(borrow):
 @pytest.fixture
 def own(start):
     """For a test that changes IPython or ends its child."""
-    return start("extension")
+    return start("extension", env=UNPREPARED)
 
 
 def child_of(session):
@@ -53,7 +53,8 @@ def child_of(session):
     return child
 
 
-def test_a_failure_has_our_report_and_no_traceback(own, kernel):
+def test_a_failure_has_our_report_and_no_traceback(own, start):
+    kernel = start(env=UNPREPARED)
     ours, native = own.run(cell("fail")), kernel.run(cell("fail"))
     assert (ours.status, ours.stdout, ours.stderr) == ("error", "out\n", "err\n")
     assert (ours.ename, ours.evalue, ours.report) == (native.ename, native.evalue, native.report)
@@ -98,9 +99,7 @@ def test_cuda_run_needs_no_body(extension, magic):
 
 def test_other_cells_are_left_alone(own):
     assert own.run('text = """\n%%cu\n"""\nprint(len(text))').stdout == "6\n"
-    own.run(
-        "get_ipython().register_magic_function(lambda *_: print('theirs'), 'cell', 'cuda')"
-    )
+    own.run("get_ipython().register_magic_function(lambda *_: print('theirs'), 'cell', 'cuda')")
     assert own.run("%%cuda\nbody").stdout == "theirs\n"
 
 
@@ -110,13 +109,16 @@ def test_python_variables_expand_in_the_line(extension):
 
 
 def test_the_folder_and_environment_follow_python(own):
+    def show(what):  # as C++, which is much quicker to build in a new folder or environment
+        return own.run(f"%%cuda --name a.cpp --compile true --args {what}\n{PROGRAM}").stdout
+
     folder = own.folder / "é b"
     folder.mkdir()
     own.run(f"import os; os.environ['WORD'] = 'é'\n%cd -q {folder}")
-    assert own.run(cell("cwd")).stdout == f"{folder}\n"
-    assert own.run(cell("env")).stdout == "é\n"
+    assert show("cwd") == f"{folder}\n"
+    assert show("env") == "é\n"
     own.run("del os.environ['WORD']")
-    assert own.run(cell("env")).stdout == "unset\n"
+    assert show("env") == "unset\n"
 
 
 def test_capture(extension):

@@ -218,8 +218,8 @@ def replay(cli, tmp_path):
         )
         script.chmod(0o755)
         (tmp_path / "recorded.log").write_text(log)
-        (tmp_path / "a.cu").write_text("int main() {}")
-        return cli("run", "a.cu", *flags, env={"CUDA_HOME": tmp_path})
+        (tmp_path / "a.cpp").write_text("int main() {}")
+        return cli("run", "a.cpp", *flags, env={"CUDA_HOME": tmp_path})
 
     return run
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import Session, is_gone, wait_until
+from harness import UNPREPARED, Session, is_gone, wait_until
 
 pytestmark = pytest.mark.sanitized
 
 
 @pytest.fixture(scope="module")
 def session(tmp_path_factory):
-    with Session("kernel", tmp_path_factory.mktemp("lab"), {"CUCELL_BUILD_AHEAD": "0"}) as session:
+    with Session("kernel", tmp_path_factory.mktemp("lab"), UNPREPARED) as session:
         yield session
 
 
@@ -88,7 +88,7 @@ def test_a_script_may_be_longer_than_an_argument(run):
 
 @pytest.mark.parametrize("form", ["!{} &", "%%bash --bg\n{}", "%%sh --bg\n{}"])
 def test_a_background_job_outlives_its_cell_but_not_the_kernel(start, form):
-    kernel = start(env={"CUCELL_BUILD_AHEAD": "0"})
+    kernel = start(env=UNPREPARED)
     job = "sh -c 'until [ -e go ]; do sleep 0.05; done; echo $$ >&2; exec sleep 100'"
     log = Path(kernel.run(form.format(job)).notes.split("output to ")[1])
     kernel.run("!touch go")
@@ -135,7 +135,7 @@ def test_writefile_says_why_it_cannot(run, name, cause):
 
 def test_writefile_keeps_the_old_text_when_the_new_has_no_room(start, tmp_path):
     limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 64; exec "$@"', "bash"]
-    kernel = start(wrapper=limited, env={"CUCELL_BUILD_AHEAD": "0"})
+    kernel = start(wrapper=limited, env=UNPREPARED)
     (tmp_path / "a.txt").write_text("old\n")
     for flag in ("", "-a"):
         assert kernel.run(f"%%writefile {flag} a.txt\n" + "x" * 100_000).ename == "OSError"

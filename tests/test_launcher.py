@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import is_gone, wait_until
+from harness import UNPREPARED, is_gone, wait_until
 from launchers import RANKS
 from test_running import STUBBORN, SUM, cell, started_processes, wait_for_file
 from test_toolchain import FAKE_DRIVER
@@ -260,15 +260,15 @@ def test_architecture_is_asked_once_or_set(start, tmp_path):
 def test_unsafe_shared_folder_is_refused(start, tmp_path, name, mode, says):
     (tmp_path / name).mkdir()
     (tmp_path / name).chmod(mode)
-    result = start(env={"CUCELL_SHARED_DIR": name}).run(act("env", "hello"))
+    result = start(env={"CUCELL_SHARED_DIR": name, **UNPREPARED}).run(act("env", "hello"))
     assert "CUCELL_SHARED_DIR" in result.evalue
     assert says in result.evalue
     assert list((tmp_path / name).iterdir()) == []
 
 
 def test_job_files_are_private_and_under_home_by_default(start, tmp_path):
-    kernel = start(env={"HOME": tmp_path})
-    (program,) = started_processes(kernel, kernel.send(act("env", "wait")))
+    kernel = start(env={"HOME": tmp_path, **UNPREPARED})
+    (program,) = started_processes(kernel, kernel.send(cell(ACTS["wait"], "--launcher env")))
     (folder,) = (tmp_path / ".cache/cucell/jobs").iterdir()
     assert Path(program.exe()).is_relative_to(folder)
     assert folder.stat().st_mode & 0o777 == 0o700

@@ -4,7 +4,7 @@ import json
 
 import psutil
 import pytest
-from harness import is_gone, wait_until
+from harness import UNPREPARED, is_gone, wait_until
 from small_disk import filled, mounting
 from test_running import SLOW_TO_COMPILE, STUBBORN, SUM, cell, started_processes
 
@@ -113,7 +113,7 @@ def test_bad_limit_is_named_and_can_be_mended(lasting, name):
 
 
 def start_at_home(start, home, options):
-    env = {"HOME": home, "CUCELL_CACHE_DIR": None, "XDG_CACHE_HOME": None}
+    env = {"HOME": home, "CUCELL_CACHE_DIR": None, "XDG_CACHE_HOME": None, **UNPREPARED}
     return start(wrapper=mounting(home, options), env=env)
 
 

@@ -15,9 +15,22 @@ import websocket
 from harness import CUCELL, Result, child_env, is_listening, memory_mb, wait_until
 
 HEADERS = "%%cu\n#include <cstdio>\n#include <string>\n#include <cucell/display.h>\n"
-COUNTS = HEADERS + r'int main() { for (int i = 0; i < 1000000; i++) printf("%07d\n", i); }'
+# A program's output is unbuffered, so these print in pieces, to spare millions of system calls.
+COUNTS = (
+    HEADERS
+    + r"""int main() {
+    for (int i = 0; i < 1000000; i += 5)
+        printf("%07d\n%07d\n%07d\n%07d\n%07d\n", i, i + 1, i + 2, i + 3, i + 4);
+}"""
+)
+ESCAPES = (
+    HEADERS
+    + """int main() {
+    for (int i = 0; i < 100000; i++) fputs(std::string(30, 1).c_str(), stdout);
+    puts("end");
+}"""
+)
 ENDLESS = HEADERS + 'int main() { for (;;) puts("again and again"); }'
-ESCAPES = HEADERS + r'int main() { for (int i = 0; i < 3000000; i++) putchar(1); puts("end"); }'
 ALTERNATES = (
     HEADERS
     + r"""#include <unistd.h>
@@ -74,7 +87,7 @@ def test_a_flood_can_be_interrupted(shared):
 
 def test_a_prompt_shows_after_the_cut(shared):
     program = r"""int main() {
-        for (int i = 0; i < 1000000; i++) puts("noise");
+        for (int i = 0; i < 60000; i++) puts(std::string(99, '~').c_str());
         printf("Number? ");
         int number = 0;
         if (scanf("%d", &number) == 1) printf("got %d\n", number);
@@ -97,11 +110,11 @@ def test_displays_are_bounded(start):
 
 
 @pytest.mark.sanitized
-def test_a_stalled_client_loses_no_reply_and_no_idle(kernel):
-    requests = [kernel.send(f"!echo {number}") for number in range(400)]
-    requests.append(kernel.send("!touch done"))
-    wait_until((kernel.folder / "done").exists, timeout=120)
-    shown = [kernel.collect(request).stdout for request in requests]
+def test_a_stalled_client_loses_no_reply_and_no_idle(lasting):
+    requests = [lasting.send(f"!echo {number}") for number in range(400)]
+    requests.append(lasting.send("!touch done"))
+    wait_until((lasting.folder / "done").exists, timeout=120)
+    shown = [lasting.collect(request).stdout for request in requests]
     assert shown == [*(f"{number}\n" for number in range(400)), ""]
 
 

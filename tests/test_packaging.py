@@ -21,11 +21,13 @@ pytestmark = pytest.mark.skipif(
 )
 
 PROGRAM = '#include <stdio.h>\n__global__ void k() {}\nint main() { printf("%d", 3 + 5); }'
-RUN_NOTEBOOK = """
-import sys, nbclient, nbformat.v4 as v4
-notebook = v4.new_notebook(cells=[v4.new_code_cell(code) for code in sys.argv[2:]])
-nbclient.execute(notebook, kernel_name=sys.argv[1])
-print(*(output.get("text", "") for output in notebook.cells[-1].outputs), sep="", end="")
+# One process runs them all, since importing nbclient takes seconds.
+RUN_NOTEBOOKS = """
+import json, sys, nbclient, nbformat.v4 as v4
+for kernel, *cells in json.loads(sys.argv[1]):
+    notebook = v4.new_notebook(cells=[v4.new_code_cell(code) for code in cells])
+    nbclient.execute(notebook, kernel_name=kernel)
+    print(*(output.get("text", "") for output in notebook.cells[-1].outputs), sep="")
 """
 
 
@@ -65,10 +67,10 @@ class Python:
         listed = json.loads(self.run("-m", "jupyter_client.kernelspecapp", "list", "--json"))
         folder = listed["kernelspecs"]["cucell"]["resource_dir"]
         assert Path(folder) == prefix / "share/jupyter/kernels/cucell"
-        assert self.run("-c", RUN_NOTEBOOK, "cucell", PROGRAM) == "8"
+        notebooks = [("cucell", PROGRAM)]
         for name in ("cucell", "nvcc_plugin"):
-            cells = (f"%load_ext {name}", f"%%cu\n{PROGRAM}")
-            assert self.run("-c", RUN_NOTEBOOK, "python3", *cells) == "8"
+            notebooks.append(("python3", f"%load_ext {name}", f"%%cu\n{PROGRAM}"))
+        assert self.run("-c", RUN_NOTEBOOKS, json.dumps(notebooks)) == "8\n" * 3
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import nbformat
 import pytest
-from harness import uncoloured
+from harness import UNPREPARED, uncoloured
 
 pytestmark = pytest.mark.sanitized
 
@@ -13,6 +13,11 @@ int main() {
     for (char line[99]; fgets(line, sizeof line, stdin);) printf("got %s", line);
     puts("end");
 }"""
+
+
+@pytest.fixture
+def kernel(start):
+    return start(env=UNPREPARED)
 
 
 def published(result):

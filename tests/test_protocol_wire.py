@@ -1,10 +1,12 @@
 """Transports, signatures, and messages that are not as they should be."""
 
+import functools
 import json
 import random
 
 import pytest
 import zmq
+from harness import UNPREPARED
 
 pytestmark = pytest.mark.sanitized
 
@@ -12,6 +14,11 @@ CURVE = {
     "transport_encryption": "required",
     "spec": {"metadata": {"supported_encryption": ["curve"]}},
 }
+
+
+@pytest.fixture
+def start(start):
+    return functools.partial(start, env=UNPREPARED)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import wait_until
+from harness import UNPREPARED, wait_until
 
 pytestmark = pytest.mark.toolkit
 
@@ -145,10 +145,10 @@ def warnings_of_cucell(notes):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_edited_cell_builds_as_under_plain_nvcc(lasting, name):
+def test_edited_cell_builds_as_under_plain_nvcc(start, tmp_path, name):
     flags, body = PROGRAMS[name]
     flags += " -arch=sm_80" * ("gencode" not in flags) + " -Xfatbin -compress=false"
-    folder = lasting.folder
+    folder = tmp_path
     if "-dlto" in flags and not any(Path(NVCC).resolve().parents[1].glob("nvvm/lib*/libnvvm.so*")):
         pytest.skip("this toolkit has no libnvvm")
 
@@ -157,11 +157,12 @@ def test_edited_cell_builds_as_under_plain_nvcc(lasting, name):
         text = f"#include <stdio.h>\n#include <string.h>\n{body}{KEEP_SELF}{main}"
         text = text.replace("EDIT", str(edit))
         (folder / "edited.h").write_text(HEADER.replace("EDIT", str(edit)))
-        return text, lasting.run(f'%%cu --verbose -c "{flags}"\n{text}')
+        return text, kernel.run(f'%%cu --verbose -c "{flags}"\n{text}')
 
-    lasting.run("%env CUCELL_ARCH=sm_80")
-    run(1)
-    text, ours = run(2)
+    # No other test has these flags, so whatever the kernel went on to prepare would be wasted.
+    with start(env={"CUCELL_ARCH": "sm_80", **UNPREPARED}) as kernel:
+        run(1)
+        text, ours = run(2)
     assert ours.status == "ok", ours
     assert ours.notes.count(", resumed") >= 4
     assert "running nvcc" not in ours.notes

@@ -31,6 +31,7 @@ int main(int argc, char **argv) {
 @pytest.fixture
 def shell(tmp_path):
     (tmp_path / "a.cu").write_text(PROGRAM)
+    (tmp_path / "a.cpp").write_text(PROGRAM)  # much quicker to build in a new folder or environment
     with Shell(tmp_path) as shell:
         yield shell
 
@@ -57,11 +58,11 @@ def test_an_edit_resumes_compilers_that_end_with_the_terminal(shell, tmp_path):
 
 @pytest.mark.sanitized
 def test_each_run_has_its_own_folder_variables_and_limits(shell, tmp_path):
-    (tmp_path / "b.cu").write_text(f'%%cu --args "place $WHO"\n{PROGRAM}')
-    assert shell.run("WHO=one cucell run b.cu") == (0, f"{tmp_path} one one\n")
-    assert shell.run("cd tmp; WHO=two cucell run ../b.cu") == (0, f"{shell.tmpdir} two two\n")
+    (tmp_path / "b.cpp").write_text(f'%%cu --args "place $WHO"\n{PROGRAM}')
+    assert shell.run("WHO=one cucell run b.cpp") == (0, f"{tmp_path} one one\n")
+    assert shell.run("cd tmp; WHO=two cucell run ../b.cpp") == (0, f"{shell.tmpdir} two two\n")
     assert len(shell.servers()) == 1
-    run = f"{CUCELL} run ../a.cu --args limits"
+    run = f"{CUCELL} run ../a.cpp --args limits"
     level = os.nice(0)
     assert shell.run(f"umask 22; ulimit -n 900; {run}") == (0, f"22 900 {level}\n")
     assert shell.run(f"umask 77; {run}") == (0, f"77 900 {level}\n")
@@ -129,7 +130,7 @@ def test_nothing_outlasts_a_run_that_nobody_watches(shell):
         "cucell run a.cu 2>log",
         f"setsid -w {CUCELL} run a.cu",
         "CUCELL_STAY_WARM=0 cucell run a.cu",
-        "CUDA_INJECTION64_PATH=profiler.so cucell run a.cu",
+        "CUDA_INJECTION64_PATH=profiler.so cucell run a.cpp",
     ):
         assert shell.run(line) == (0, "first\n")
         assert (shell.servers(), list(shell.tmpdir.iterdir())) == ([], [])
