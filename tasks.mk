@@ -7,14 +7,15 @@ FUZZ_SECONDS ?= 300
 FUZZ_ONLY ?= %
 
 .PHONY: wheel lab bench test test-slow test-sanitized test-cuda12 test-colab fuzz lint \
-	run-unit-tests run-fuzzers run-properties lint-format lint-includes lint-tidy lint-python
+	colab cuda12 run-unit-tests run-fuzzers run-properties \
+	lint-format lint-includes lint-tidy lint-python
 
 MAKEFLAGS += --no-print-directory
 IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 NEED := packaging/system-packages.sh install
 IN_VENV = VIRTUAL_ENV='$(abspath $(VENV))' PATH='$(abspath $(VENV))/bin':"$$PATH"
 pytest = $(IN_VENV) CUCELL_TEST_BINARY='$(abspath $(1))/bin/cucell' \
-	pytest -n $(WORKERS) --dist loadgroup --timeout $(TEST_SECONDS) $(PYTEST_ARGS)
+	pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder --timeout $(TEST_SECONDS) $(PYTEST_ARGS)
 
 # $(call python_packages,VENV,GROUP) installs one of pyproject.toml's dependency groups.
 define python_packages
@@ -22,13 +23,15 @@ define python_packages
 @packaging/python-packages.sh '$(1)' $(2)
 endef
 
-# Gets everything ready to run cells, with the dependency group $(1).
+packages-%:
+	$(call python_packages,$(VENV),$*)
+	@command -v "$${CUCELL_NVCC:-nvcc}" >/dev/null || [ -x "$${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" ] || \
+		packaging/python-packages.sh '$(VENV)' nvcc
+
+# Gets everything ready to run cells, with the dependency group $(1). It compiles while that installs.
 define prepare
 @$(NEED) build cells python $(2)
-$(call python_packages,$(VENV),$(1))
-@command -v "$${CUCELL_NVCC:-nvcc}" >/dev/null || [ -x "$${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" ] || \
-	packaging/python-packages.sh '$(VENV)' nvcc
-+@$(MAKE) -s $(IN_PARALLEL) all
++@$(MAKE) -s $(IN_PARALLEL) packages-$(1) all
 endef
 
 wheel:
@@ -74,8 +77,12 @@ run-unit-tests: all $(UNIT_TESTS)
 test:
 	$(call prepare,test,test)
 	@$(MAKE) -s $(IN_PARALLEL) run-unit-tests
+ifeq ($(wildcard /dev/nvidia[0-9]*),)
+	$(call pytest,$(BUILD)) -m 'not slow'
+else
 	$(call pytest,$(BUILD)) -m alone -n 0 || [ $$? = 5 ]
 	$(call pytest,$(BUILD)) -m 'not slow and not alone'
+endif
 
 test-slow: WORKERS = 0
 test-slow: TEST_SECONDS = 3600
@@ -87,7 +94,7 @@ test-slow:
 # version 15 it takes a g_autoptr lock for an unused variable. The fuzzers share this build.
 STRICT_GLIB := G_SLICE=always-malloc G_DEBUG=fatal-criticals
 SANITIZED = $(STRICT_GLIB) $(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/sanitized' CC=clang \
-	CFLAGS='-O1 -g -Wno-unused-variable -fno-omit-frame-pointer' \
+	CFLAGS='-O1 -g1 -Wno-unused-variable -fno-omit-frame-pointer' \
 	SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 REPORTS := $(abspath $(BUILD))/sanitized/reports
 
@@ -132,14 +139,18 @@ $(CUDA12)/bin/nvcc:
 		cuda-version=12.8 cuda-nvcc cuda-cudart-dev cuda-cuobjdump cuda-nvdisasm \
 		libcurand-dev libcublas-dev
 
-test-cuda12: $(CUDA12)/bin/nvcc
+cuda12: $(CUDA12)/bin/nvcc
+
+test-cuda12: cuda12
 	$(call prepare,test)
-	CUCELL_NVCC='$<' $(call pytest,$(BUILD)) -m 'toolkit and not slow'
+	CUCELL_NVCC='$(CUDA12)/bin/nvcc' $(call pytest,$(BUILD)) -m 'toolkit and not slow'
+
+colab:
+	$(call python_packages,$(TOOLS)/colab,colab)
 
 # The extension, under the IPython and ipykernel that Colab has.
-test-colab:
+test-colab: colab
 	$(call prepare,test)
-	$(call python_packages,$(TOOLS)/colab,colab)
 	CUCELL_TEST_PYTHON='$(TOOLS)/colab/bin/python' $(call pytest,$(BUILD)) -m 'not slow' \
 		-k extension tests/test_extension.py tests/test_magics.py tests/test_groups.py
 
