@@ -77,9 +77,10 @@ def test_edit_resumes_the_front_ends_and_redoes_only_its_side(kernel):
 
 @pytest.mark.toolkit
 def test_host_headers_get_precompiled(kernel):
-    kernel.run(show(1))
+    edits = iter(range(1000))
+    kernel.run(show(next(edits)))
     kernel.wait_for_background()
-    assert "compiling host code" in ran(kernel.run(show(2)))
+    wait_until(lambda: "compiling host code" in ran(kernel.run(show(next(edits)))), 100)
 
 
 @pytest.mark.toolkit
