@@ -1,5 +1,6 @@
 """Drives cucell through a real Jupyter client. Used by the tests and the benchmarks."""
 
+import contextlib
 import functools
 import glob
 import os
@@ -24,6 +25,8 @@ PYTHON = os.environ.get("CUCELL_TEST_PYTHON") or sys.executable
 FRONTS = ("kernel", "extension")
 KERNEL = [str(CUCELL), "kernel"]
 IPYKERNEL = [PYTHON, "-m", "ipykernel", "--HistoryManager.enabled=False"]
+# A kernel spends most of a second getting ready for a plain cell. This is for one that gets none.
+UNPREPARED = {"CUCELL_BUILD_AHEAD": "0"}
 
 
 def uncoloured(text):
@@ -38,11 +41,14 @@ def has_gpu():
 def wait_until(condition, timeout=20):
     """Returns the first true value of `condition()`."""
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
+    while True:
+        before = time.thread_time()
+        if value := condition():
+            return value
         if time.monotonic() > deadline:
             raise TimeoutError(f"still false after {timeout} s")
-        time.sleep(0.01)
-    return value
+        # A dear condition, such as a search of all processes, must leave time for what it awaits.
+        time.sleep(0.01 + 2 * (time.thread_time() - before))
 
 
 def is_listening(port):
@@ -259,6 +265,22 @@ class Session:
     def pid(self):
         """The process that the client started: for the extension, ipykernel's."""
         return self.manager.provisioner.pid
+
+    @property
+    def has_open_cells(self):
+        """Whether a cell was sent and not collected."""
+        return bool(self._inputs)
+
+    def thread_names(self):
+        names = []
+        for thread in psutil.Process(self.pid).threads():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                names.append(psutil.Process(thread.id).name())
+        return names
+
+    def wait_for_background(self):
+        """Waits for what a native kernel does after a build, such as precompiling its headers."""
+        wait_until(lambda: "background" not in self.thread_names(), 120)
 
     def close(self):
         if self.manager.has_kernel:

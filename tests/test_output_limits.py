@@ -15,9 +15,22 @@ import websocket
 from harness import CUCELL, Result, child_env, is_listening, memory_mb, wait_until
 
 HEADERS = "%%cu\n#include <cstdio>\n#include <string>\n#include <cucell/display.h>\n"
-COUNTS = HEADERS + r'int main() { for (int i = 0; i < 1000000; i++) printf("%07d\n", i); }'
+# A program's output is unbuffered, so these print in pieces, to spare millions of system calls.
+COUNTS = (
+    HEADERS
+    + r"""int main() {
+    for (int i = 0; i < 1000000; i += 5)
+        printf("%07d\n%07d\n%07d\n%07d\n%07d\n", i, i + 1, i + 2, i + 3, i + 4);
+}"""
+)
+ESCAPES = (
+    HEADERS
+    + """int main() {
+    for (int i = 0; i < 100000; i++) fputs(std::string(30, 1).c_str(), stdout);
+    puts("end");
+}"""
+)
 ENDLESS = HEADERS + 'int main() { for (;;) puts("again and again"); }'
-ESCAPES = HEADERS + r'int main() { for (int i = 0; i < 3000000; i++) putchar(1); puts("end"); }'
 ALTERNATES = (
     HEADERS
     + r"""#include <unistd.h>
@@ -41,8 +54,8 @@ ANIMATES = (
 NUMBERS = "".join(f"{number}\n" for number in range(20000))
 
 
-def test_start_end_and_a_file_with_the_rest(notebook):
-    result = notebook.run(COUNTS)
+def test_start_end_and_a_file_with_the_rest(shared):
+    result = shared.run(COUNTS)
     shown = result.stdout
     assert result.status == "ok" and "CUCELL_OUTPUT_LIMIT" in result.notes
     assert len(json.dumps(shown)) <= (2 << 20) + (64 << 10) + 2
@@ -65,24 +78,24 @@ def test_a_gigabyte_takes_little_memory(kernel):
     assert memory_mb(kernel.pid, "VmHWM") < 50
 
 
-def test_a_flood_can_be_interrupted(notebook):
-    cell = notebook.send(ENDLESS)
-    notebook.wait_for_output(cell, "CUCELL_OUTPUT_LIMIT")
-    notebook.interrupt()
-    assert notebook.collect(cell, timeout=10).ename == "KeyboardInterrupt"
+def test_a_flood_can_be_interrupted(shared):
+    cell = shared.send(ENDLESS)
+    shared.wait_for_output(cell, "CUCELL_OUTPUT_LIMIT")
+    shared.interrupt()
+    assert shared.collect(cell, timeout=10).ename == "KeyboardInterrupt"
 
 
-def test_a_prompt_shows_after_the_cut(notebook):
+def test_a_prompt_shows_after_the_cut(shared):
     program = r"""int main() {
-        for (int i = 0; i < 1000000; i++) puts("noise");
+        for (int i = 0; i < 60000; i++) puts(std::string(99, '~').c_str());
         printf("Number? ");
         int number = 0;
         if (scanf("%d", &number) == 1) printf("got %d\n", number);
     }"""
-    cell = notebook.send(HEADERS + program, inputs=[])
-    notebook.wait_for(cell, lambda seen: seen.input_requests and seen.stdout.endswith("Number? "))
-    notebook.client.input("7")
-    assert notebook.collect(cell).stdout.endswith("Number? got 7\n")
+    cell = shared.send(HEADERS + program, inputs=[])
+    shared.wait_for(cell, lambda seen: seen.input_requests and seen.stdout.endswith("Number? "))
+    shared.client.input("7")
+    assert shared.collect(cell).stdout.endswith("Number? got 7\n")
 
 
 def test_displays_are_bounded(start):
@@ -97,11 +110,11 @@ def test_displays_are_bounded(start):
 
 
 @pytest.mark.sanitized
-def test_a_stalled_client_loses_no_reply_and_no_idle(kernel):
-    requests = [kernel.send(f"!echo {number}") for number in range(400)]
-    requests.append(kernel.send("!touch done"))
-    wait_until((kernel.folder / "done").exists, timeout=120)
-    shown = [kernel.collect(request).stdout for request in requests]
+def test_a_stalled_client_loses_no_reply_and_no_idle(lasting):
+    requests = [lasting.send(f"!echo {number}") for number in range(400)]
+    requests.append(lasting.send("!touch done"))
+    wait_until((lasting.folder / "done").exists, timeout=120)
+    shown = [lasting.collect(request).stdout for request in requests]
     assert shown == [*(f"{number}\n" for number in range(400)), ""]
 
 
