@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "kernel/gate.h"
 #include "kernel/socket.h"
 
 enum { BACKLOG_LIMIT = 8 << 20, STALL_US = 3 * G_USEC_PER_SEC };
@@ -19,6 +20,7 @@ typedef struct {
 struct Channels {
     void *context;
     Endpoint endpoints[CHANNEL_COUNT];
+    Gate *gate; /* NULL for ipc and CurveZMQ */
     Signer *signer;
     char *session;
     MessageHandler handler;
@@ -150,10 +152,11 @@ static void on_subscription(GPtrArray *frames, gpointer data)
             json_pack("{ss}", "subscription", topic));
 }
 
-static gboolean bind_all(Channels *channels, const json_t *connection, GError **error)
+static gboolean bind_all(Channels *channels, const json_t *connection, const char *path,
+                         GError **error)
 {
     for (Channel channel = 0; channel < CHANNEL_COUNT; channel++) {
-        void *handle = connection_bind(connection, channels->context, channel, error);
+        void *handle = connection_socket(connection, channels->context, channel, error);
         if (handle == NULL)
             return FALSE;
         FramesHandler handler = channel == CHANNEL_IOPUB       ? on_subscription
@@ -161,6 +164,14 @@ static gboolean bind_all(Channels *channels, const json_t *connection, GError **
                                                                : on_message;
         Endpoint *endpoint = &channels->endpoints[channel];
         *endpoint = (Endpoint){channels, channel, socket_watch(handle, handler, endpoint)};
+        /* The other channels answer only signed requests. Subscribing needs no key. */
+        if (channel == CHANNEL_IOPUB && connection_is_open_to_all(connection)) {
+            channels->gate = gate_new(channels->context, handle, audience_find(path), error);
+            if (channels->gate == NULL)
+                return FALSE;
+        }
+        if (!connection_bind(connection, handle, channel, error))
+            return FALSE;
     }
     return TRUE;
 }
@@ -180,7 +191,7 @@ Channels *channels_open(const char *connection_file, MessageHandler handler, gpo
     channels->session = unique_id();
     channels->handler = handler;
     channels->data = data;
-    if (!bind_all(channels, connection, error) ||
+    if (!bind_all(channels, connection, connection_file, error) ||
         (channels->signer = connection_signer(connection, error)) == NULL)
         g_clear_pointer(&channels, channels_close);
     return channels;
@@ -188,6 +199,7 @@ Channels *channels_open(const char *connection_file, MessageHandler handler, gpo
 
 void channels_close(Channels *channels)
 {
+    g_clear_pointer(&channels->gate, gate_free);
     for (Channel channel = 0; channel < CHANNEL_COUNT; channel++)
         g_clear_pointer(&channels->endpoints[channel].socket, socket_close);
     zmq_ctx_term(channels->context);

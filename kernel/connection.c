@@ -60,12 +60,22 @@ static void configure(void *socket, Channel channel)
         set_option(socket, channels[channel].option, TRUE);
 }
 
+static gboolean is_encrypted(const json_t *connection)
+{
+    return *member_text(connection, "curve_publickey", "") != '\0' ||
+           *member_text(connection, "curve_secretkey", "") != '\0';
+}
+
+gboolean connection_is_open_to_all(const json_t *connection)
+{
+    return g_str_equal(member_text(connection, "transport", "tcp"), "tcp") &&
+           !is_encrypted(connection);
+}
+
 static gboolean encrypt(void *socket, const json_t *connection, GError **error)
 {
     const char *public = member_text(connection, "curve_publickey", "");
     const char *secret = member_text(connection, "curve_secretkey", "");
-    if (*public == '\0' && *secret == '\0')
-        return TRUE;
     if (zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, public, strlen(public) + 1) != 0 ||
         zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, secret, strlen(secret) + 1) != 0)
         return fail_errno(error, "Cannot use the connection file's CurveZMQ keys");
@@ -73,9 +83,9 @@ static gboolean encrypt(void *socket, const json_t *connection, GError **error)
     return TRUE;
 }
 
-static gboolean listen_on_port(void *socket, const json_t *connection, const char *name,
-                               GError **error)
+gboolean connection_bind(const json_t *connection, void *socket, Channel channel, GError **error)
 {
+    const char *name = channels[channel].port;
     const char *transport = member_text(connection, "transport", "tcp");
     const char *ip = member_text(connection, "ip", "127.0.0.1");
     gint64 port = member_number(connection, name, 0);
@@ -87,7 +97,7 @@ static gboolean listen_on_port(void *socket, const json_t *connection, const cha
     return zmq_bind(socket, endpoint) == 0 || fail_errno(error, "Cannot listen on %s", endpoint);
 }
 
-void *connection_bind(const json_t *connection, void *context, Channel channel, GError **error)
+void *connection_socket(const json_t *connection, void *context, Channel channel, GError **error)
 {
     void *socket = zmq_socket(context, channels[channel].type);
     if (socket == NULL) {
@@ -95,8 +105,7 @@ void *connection_bind(const json_t *connection, void *context, Channel channel, 
         return NULL;
     }
     configure(socket, channel);
-    if (!encrypt(socket, connection, error) ||
-        !listen_on_port(socket, connection, channels[channel].port, error))
+    if (is_encrypted(connection) && !encrypt(socket, connection, error))
         g_clear_pointer(&socket, zmq_close);
     return socket;
 }

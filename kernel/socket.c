@@ -45,19 +45,32 @@ static gboolean prepare(GSource *source, int *timeout)
     return (read_option(((Socket *)source)->handle, ZMQ_EVENTS) & ZMQ_POLLIN) != 0;
 }
 
-static gboolean dispatch(GSource *source, GSourceFunc callback, gpointer data)
+/* FALSE when no message is waiting. */
+static gboolean handle_next(Socket *socket)
 {
-    (void)callback, (void)data;
-    Socket *socket = (Socket *)source;
     g_autoptr(GPtrArray) frames = frames_new();
     for (GBytes *frame = NULL; (frame = receive_frame(socket->handle)) != NULL;) {
         g_ptr_array_add(frames, frame);
         if (!read_option(socket->handle, ZMQ_RCVMORE)) {
             socket->handler(frames, socket->data);
-            break;
+            return TRUE;
         }
     }
+    return FALSE;
+}
+
+static gboolean dispatch(GSource *source, GSourceFunc callback, gpointer data)
+{
+    (void)callback, (void)data;
+    handle_next((Socket *)source);
     return G_SOURCE_CONTINUE;
+}
+
+void socket_drain(Socket *socket)
+{
+    /* A signal can make one receive fail while messages are waiting. */
+    while (handle_next(socket) || zmq_errno() == EINTR)
+        continue;
 }
 
 Socket *socket_watch(void *handle, FramesHandler handler, gpointer data)
