@@ -5,13 +5,16 @@
 
 enum { SM_REGISTERS = 64 * 1024, REGISTER_UNIT = 256, PARTITIONS = 4 };
 
-/* Barriers limit the blocks only from sm_90 on. */
+/*
+ * Barriers limit the blocks only from sm_90 on. sm_107 has 328 KiB of shared memory only for
+ * kernels that opt in to an oversized mode.
+ */
 static const Multiprocessor multiprocessors[] = {
     {50, 64, 32, 0, 64},    {52, 64, 32, 0, 96},    {60, 64, 32, 0, 64},    {61, 64, 32, 0, 96},
     {70, 64, 32, 0, 96},    {72, 64, 32, 0, 96},    {75, 32, 16, 0, 64},    {80, 64, 32, 0, 164},
     {86, 48, 16, 0, 100},   {87, 48, 16, 0, 164},   {88, 48, 16, 0, 100},   {89, 48, 24, 0, 100},
     {90, 64, 32, 64, 228},  {100, 64, 32, 64, 228}, {101, 48, 24, 24, 228}, {103, 64, 32, 32, 228},
-    {110, 48, 24, 24, 228}, {120, 48, 24, 24, 100}, {121, 48, 24, 24, 100},
+    {107, 32, 16, 16, 228}, {110, 48, 24, 24, 228}, {120, 48, 24, 24, 100}, {121, 48, 24, 24, 100},
 };
 
 const Multiprocessor *multiprocessor_of(int architecture)

@@ -12,7 +12,7 @@ typedef struct {
     int shared_kib;
 } Multiprocessor;
 
-/* NULL for an architecture whose limits are not known. */
+/* NULL for an architecture whose limits are not known. Its neighbours are no guide to them. */
 const Multiprocessor *multiprocessor_of(int architecture);
 
 /* What one block needs. */

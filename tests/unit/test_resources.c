@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "inspect/block_sizes.h"
 #include "inspect/gpu_info.h"
+#include "inspect/occupancy.h"
 #include "inspect/resources.h"
 #include "shown.h"
 
@@ -44,6 +45,23 @@ static void test_warnings_stay_in_the_log(void)
     g_assert_cmpstr(log, ==, "ptxas warning : Stack size cannot be determined\n");
 }
 
+/* The values are those of CUDA 13.5's cuda_occupancy.h and cuda::arch_traits. */
+static void test_sm_107(void)
+{
+    const Multiprocessor *sm = multiprocessor_of(architecture_number("sm_107a"));
+    g_assert_cmpint(occupancy_of(sm, (BlockNeeds){256, 32, 0, 1}).blocks, ==, 4);
+    g_assert_cmpint(occupancy_of(sm, (BlockNeeds){32, 32, 0, 1}).blocks, ==, 16);
+    g_assert_cmpint(occupancy_of(sm, (BlockNeeds){32, 32, 0, 3}).blocks, ==, 5);
+    g_assert_cmpint(occupancy_of(sm, (BlockNeeds){32, 32, 48 << 10, 1}).blocks, ==, 4);
+}
+
+static void test_unknown_architectures_have_no_limits(void)
+{
+    static const int unknown[] = {0, 35, 91, 104, 108, 122, 130, 1070};
+    for (gsize i = 0; i < G_N_ELEMENTS(unknown); i++)
+        g_assert_null(multiprocessor_of(unknown[i]));
+}
+
 static void test_gpu_info(void)
 {
     Gpu gpu = {"A <GPU>",
@@ -74,6 +92,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/resources/block-sizes", test_block_sizes);
     g_test_add_func("/resources/warnings-stay-in-the-log", test_warnings_stay_in_the_log);
+    g_test_add_func("/occupancy/sm-107", test_sm_107);
+    g_test_add_func("/occupancy/unknown", test_unknown_architectures_have_no_limits);
     g_test_add_func("/gpu-info/table", test_gpu_info);
     return g_test_run();
 }
