@@ -85,6 +85,37 @@ static void test_other_lines_stay_apart(void)
     assert_has(report, "at least 99 times");
 }
 
+static void test_escaped_paths(void)
+{
+    /* The notebook's folder, a path as the tool may print it, and the place that is shown. */
+    static const char *const cases[][3] = {
+        {"/n/Übung", "/n/\\303\\234bung/cell.cu", "Cell In[3]"},
+        {"/n/Übung", "/n/Übung/cell.cu", "Cell In[3]"},
+        {"/n/Übung", "/n//303/234bung/cell.cu", "Cell In[3]"},
+        {"/n/课 in \"1\"", "/n/\\350\\257\\276 in \\\"1\\\"/cell.cu", "Cell In[3]"},
+        {"/n/a\\b", "/n/a\\\\b/cell.cu", "Cell In[3]"},
+        {"/n/Übung", "/n/\\303\\234bung/lib/util.h", "lib/util.h"},
+        {"/n/Übung", "/n/\\303\\234bung/gr\\303\\266\\303/237e.h", "größe.h"},
+        {"/n/é", "/n/\\303\\251/237.h", "237.h"},
+        {"/n/课", "/n/\\350\\257\\276/\\350\\257/276.h", "课.h"},
+        {"/n/303", "/n/303/234.h", "234.h"},
+    };
+    g_autoptr(GPtrArray) sources = sources_new();
+    Source *cell = source_new(CELL_FILE_NAME, ".", "one\ntwo\n", 1);
+    cell->is_cell = TRUE;
+    g_ptr_array_add(sources, cell);
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *log = g_strdup_printf("========= Invalid __global__ write of size 4\n"
+                                               "=========     at k+0x80 in %s:2\n",
+                                               cases[i][1]);
+        g_autoptr(GError) error = NULL;
+        sanitizer_judge(log, "memcheck", &(Places){sources, 3, cases[i][0], NULL}, NULL, &error);
+        g_autofree char *report = text_uncoloured(error->message);
+        g_autofree char *expected = g_strdup_printf("\n%s, line 2: error: Invalid", cases[i][2]);
+        assert_has(report, expected);
+    }
+}
+
 static void test_clean(void)
 {
     static const char *const cases[][2] = {{"clean.log", "memcheck"},
@@ -196,5 +227,6 @@ int main(int argc, char **argv)
     g_test_add_func("/profile/fails-midway", test_profile_that_fails_midway);
     g_test_add_func("/profile/averaged-and-bounded", test_launches_are_averaged_and_bounded);
     g_test_add_func("/profile/other-reports", test_other_reports_are_shown_whole);
+    g_test_add_func("/sanitizer/escaped-paths", test_escaped_paths);
     return g_test_run();
 }

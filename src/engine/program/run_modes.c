@@ -4,6 +4,7 @@
 
 #include "base/emit.h"
 #include "base/error.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "engine/program/evidence.h"
 #include "engine/program/launch.h"
@@ -106,6 +107,22 @@ static gboolean prefer(GError *tools, GError *runs, GError **error)
     return chosen == NULL;
 }
 
+/*
+ * From CUDA 12.8 on, the sanitizer prints bare file names unless it is told not to. Older ones
+ * print whole paths, and refuse the option. It may be from another release than nvcc, so ask it.
+ */
+static gboolean sanitizer_strips_paths(const Program *program, char *path)
+{
+    if (!g_path_is_absolute(path) && *program->launcher != NULL)
+        return program->build.toolkit.version >= 12080;
+    const Execution *execution = program->execution;
+    g_autofree char *version =
+        process_capture((ProcessSpec){WORDS(path, "--strip-paths", "no", "--version"),
+                                      execution->env, .cwd = execution->cwd},
+                        execution->request->cancel, NULL);
+    return version != NULL;
+}
+
 static gboolean run_sanitized(Program *program, GError **error)
 {
     g_autoptr(GPtrArray) argv = tool_command(program, "compute-sanitizer", error);
@@ -114,6 +131,8 @@ static gboolean run_sanitized(Program *program, GError **error)
     char *tool = (char *)flag_text(&program->flags, FLAG_SANITIZE);
     words_add_all(argv, WORDS("--tool", tool, "--log-file", TOOL_LOG));
     words_add_all(argv, sanitizer_arguments(tool));
+    if (sanitizer_strips_paths(program, argv->pdata[0]))
+        words_add_all(argv, WORDS("--strip-paths", "no"));
     Launch launch = {.tool = words_argv(argv)};
     g_autoptr(GError) run_failure = NULL;
     g_autoptr(GError) finding = NULL;
