@@ -6,15 +6,20 @@ as it is for `make wheel`.
 
 import base64
 import hashlib
+import io
 import os
 import platform
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
+
+import licences
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -23,8 +28,10 @@ else:
 
 PROJECT = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 STEM = f"{PROJECT['name']}-{PROJECT['version']}"
-SOURCES = ["LICENSE", "Makefile", "README.md", "pyproject.toml", "tasks.mk"]
-SOURCES += ["include", "kernel", "kernelspec", "packaging", "python", "src"]
+SOURCES = ["CHANGELOG.md", "LICENSE", "Makefile", "README.md", "pyproject.toml", "tasks.mk"]
+SOURCES += ["docs", "examples", "include", "kernel", "kernelspec", "packaging", "python", "src"]
+OWN_LICENCE = "MIT"
+OWN_LICENCE_FILES = {"LICENSE": Path("LICENSE")}
 
 
 def build_wheel(
@@ -34,26 +41,48 @@ def build_wheel(
         prefix = make_install(Path(temporary))
         tag = f"py3-none-{platform_tag(prefix)}"
         name = f"{STEM}-{tag}.whl"
+        licence, licence_files = OWN_LICENCE, OWN_LICENCE_FILES
+        if os.environ.get("STATIC"):
+            notices = prefix / "share/doc/cucell"
+            libraries = licences.read_libraries(notices)
+            licence = licences.expression(licence, libraries)
+            licence_files = licence_files | files_under(notices, "libraries/")
+            add_source(notices / "source", libraries)
         files = files_under(Path("python"), "") | native_files(prefix)
-        write_wheel(Path(wheel_directory, name), files, tag)
+        files |= {f"{STEM}.dist-info/licenses/{n}": path for n, path in licence_files.items()}
+        write_wheel(Path(wheel_directory, name), files, tag, metadata(licence, licence_files))
     return name
+
+
+def add_source(folder: Path, libraries: licences.Libraries) -> None:
+    """The LGPL asks for the libraries' source, and for all that is needed to link them again."""
+    folder.mkdir()
+    build_sdist(str(folder))
+    for file in licences.source_packages(libraries):
+        shutil.copyfile(file, folder / file.name)
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     name = f"{STEM}.tar.gz"
-    with (
-        tarfile.open(Path(sdist_directory, name), "w:gz") as archive,
-        tempfile.NamedTemporaryFile("w") as info,
-    ):
+    # A wheel's licences depend on what is linked into it.
+    text = metadata(OWN_LICENCE, OWN_LICENCE_FILES, dynamic=["License-Expression", "License-File"])
+    info = tarfile.TarInfo(f"{STEM}/PKG-INFO")
+    info.size, info.mtime = len(text), Path("pyproject.toml").stat().st_mtime
+    with tarfile.open(Path(sdist_directory, name), "w:gz") as archive:
         for source in SOURCES:
-            archive.add(source, f"{STEM}/{source}", filter=unless_bytecode)
-        print(metadata(), file=info, flush=True)
-        archive.add(info.name, f"{STEM}/PKG-INFO")
+            archive.add(source, f"{STEM}/{source}", filter=as_published)
+        archive.addfile(info, io.BytesIO(text))
     return name
 
 
-def unless_bytecode(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    return None if "__pycache__" in member.name else member
+def as_published(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    """Leaves out what running the code leaves behind, and the builder's account and umask."""
+    if Path(member.name).name in ("__pycache__", ".ipynb_checkpoints", "cuda_groups"):
+        return None
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    member.mode = 0o755 if member.mode & 0o100 else 0o644
+    return member
 
 
 def make_install(temporary: Path) -> Path:
@@ -92,21 +121,28 @@ def native_files(prefix: Path) -> dict[str, Path]:
     return files_under(prefix, data) | for_target
 
 
-def metadata() -> str:
+def metadata(licence: str, licence_files: Iterable[str], dynamic: Iterable[str] = ()) -> bytes:
     lines = [
         "Metadata-Version: 2.4",
         f"Name: {PROJECT['name']}",
         f"Version: {PROJECT['version']}",
         f"Summary: {PROJECT['description']}",
-        f"License-Expression: {PROJECT['license']}",
-        "License-File: LICENSE",
+        f"Keywords: {','.join(PROJECT['keywords'])}",
+        *(f"Classifier: {classifier}" for classifier in PROJECT["classifiers"]),
+        f"License-Expression: {licence}",
+        *(f"License-File: {name}" for name in licence_files),
+        *(f"Dynamic: {field}" for field in dynamic),
         f"Requires-Python: {PROJECT['requires-python']}",
         *(f"Requires-Dist: {requirement}" for requirement in PROJECT["dependencies"]),
     ]
-    return "\n".join(lines) + "\n"
+    for extra, requirements in PROJECT["optional-dependencies"].items():
+        lines.append(f"Provides-Extra: {extra}")
+        lines += (f'Requires-Dist: {each}; extra == "{extra}"' for each in requirements)
+    lines.append("Description-Content-Type: text/markdown")
+    return "\n".join(lines).encode() + b"\n\n" + Path(PROJECT["readme"]).read_bytes()
 
 
-def write_wheel(path: Path, files: dict[str, Path], tag: str) -> None:
+def write_wheel(path: Path, files: dict[str, Path], tag: str, about: bytes) -> None:
     info = f"{STEM}.dist-info"
     wheel = f"Wheel-Version: 1.0\nGenerator: cucell\nRoot-Is-Purelib: false\nTag: {tag}\n"
     with zipfile.ZipFile(path, "w") as archive:
@@ -115,8 +151,7 @@ def write_wheel(path: Path, files: dict[str, Path], tag: str) -> None:
                 add_file(archive, name, source.read_bytes(), os.access(source, os.X_OK))
                 for name, source in files.items()
             ),
-            add_file(archive, f"{info}/licenses/LICENSE", Path("LICENSE").read_bytes()),
-            add_file(archive, f"{info}/METADATA", metadata().encode()),
+            add_file(archive, f"{info}/METADATA", about),
             add_file(archive, f"{info}/WHEEL", wheel.encode()),
             f"{info}/RECORD,,\n",
         ]

@@ -10,6 +10,7 @@ owners=$(dpkg-query --search $archives)
 packages=$(echo "$owners" | sed 's/: .*//' | sort -u)
 
 install -d "$folder"
+install -m 644 "$(dirname "$0")/NOTICE" "$folder"
 dpkg-query --show --showformat '${source:Package} ${source:Version}\n' $packages |
     sort -u >"$folder/LIBRARIES"
 for package in $packages; do
@@ -19,3 +20,5 @@ grep -ohE '/usr/share/common-licenses/[A-Za-z0-9.-]*[A-Za-z0-9]' "$folder"/*.cop
     while read -r text; do
         [ ! -e "$text" ] || install -m 644 "$text" "$folder"
     done
+# Version 3 of the LGPL is a supplement to the GPL, and must come with it.
+install -m 644 /usr/share/common-licenses/GPL-3 "$folder"
