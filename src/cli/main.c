@@ -27,9 +27,9 @@ static int doctor_main(int argc, char **argv)
     if (argc > 1)
         return usage_error("cucell %s takes no arguments.", argv[0]);
     g_autoptr(GString) report = g_string_new(NULL);
-    gboolean is_usable = doctor_examine(report);
+    gboolean is_healthy = doctor_examine(report);
     terminal_print(STDOUT_FILENO, report->str);
-    return is_usable ? 0 : 1;
+    return is_healthy ? 0 : 1;
 }
 
 static int cache_main(int argc, char **argv)

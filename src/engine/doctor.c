@@ -8,14 +8,23 @@
 #include "engine/program/run_modes.h"
 #include "toolchain/locate.h"
 
-static void G_GNUC_PRINTF(3, 4) add_row(GString *report, const char *label, const char *format, ...)
+/* Any row with this label makes the examination fail. */
+#define PROBLEM "Problem"
+
+typedef struct {
+    GString *text;
+    gboolean has_problem;
+} Report;
+
+static void G_GNUC_PRINTF(3, 4) add_row(Report *report, const char *label, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *value = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *indented = text_replace(g_strchomp(value), "\n", "\n                   ");
-    g_string_append_printf(report, "%-18s %s\n", label, indented);
+    g_string_append_printf(report->text, "%-18s %s\n", label, indented);
+    report->has_problem |= g_str_equal(label, PROBLEM);
 }
 
 static void ignore_event(const Event *event, gpointer data)
@@ -33,11 +42,13 @@ static const char *build_advice(const char *message)
         return "Programs cannot run from the temporary folder. Set TMPDIR to one that is not "
                "mounted noexec.";
     if (text_matches(message, "\\.h: No such file|nv/target"))
-        return "The toolkit lacks headers. With pip, run: pip install \"cuda-toolkit[nvcc,cccl]\"";
+        return "The toolkit lacks headers. With pip, run: " PIP_INSTALL_NVCC;
+    if (text_matches(message, "Unsupported \\.version"))
+        return "The toolkit's parts are from different releases. With pip, run: " PIP_INSTALL_NVCC;
     return "Check the toolkit's installation, or set CUCELL_NVCC to another.";
 }
 
-static void describe_toolkit(GString *report, const Program *program)
+static void describe_toolkit(Report *report, const Program *program)
 {
     const Toolkit *toolkit = &program->build.toolkit;
     if (toolkit->version != 0)
@@ -53,15 +64,15 @@ static void describe_toolkit(GString *report, const Program *program)
             about != NULL ? g_strdelimit(about, "\n", '\0') : toolkit->host_compiler);
 }
 
-static gboolean examine_build(GString *report, Program *program, const Command *command)
+static void examine_build(Report *report, Program *program, const Command *command)
 {
     const Execution *execution = program->execution;
     g_autoptr(GError) error = NULL;
     const char *origin = NULL;
     g_autofree char *nvcc = locate_nvcc(&execution->settings, execution->env, &origin, &error);
     if (nvcc == NULL) {
-        add_row(report, "Problem", "%s", error->message);
-        return FALSE;
+        add_row(report, PROBLEM, "%s", error->message);
+        return;
     }
     add_row(report, "nvcc", "%s (from %s)", nvcc, origin);
     gboolean works = program_gather(program, command, &error) && program_compile(program, &error) &&
@@ -70,7 +81,7 @@ static gboolean examine_build(GString *report, Program *program, const Command *
     if (works)
         add_row(report, "Test program", "built and ran");
     else
-        add_row(report, "Problem", "A test program failed. %s\n%s", error->message,
+        add_row(report, PROBLEM, "A test program failed. %s\n%s", error->message,
                 build_advice(error->message));
     for (char **tool = WORDS("compute-sanitizer", "ncu", "nsys", "nvdisasm"); *tool != NULL;
          tool++) {
@@ -79,15 +90,14 @@ static gboolean examine_build(GString *report, Program *program, const Command *
         add_row(report, *tool, "%s",
                 path != NULL ? path : g_strdelimit(missing->message, "\n", ' '));
     }
-    return works;
 }
 
-static void examine_gpus(GString *report, const Program *program)
+static void examine_gpus(Report *report, const Program *program)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Machine) machine = machine_find(program->execution, program->launcher, &error);
     if (machine == NULL) {
-        add_row(report, "Problem", "%s", error->message);
+        add_row(report, PROBLEM, "%s", error->message);
         return;
     }
     if (machine->driver_version != 0)
@@ -106,10 +116,10 @@ static void examine_gpus(GString *report, const Program *program)
                         toolkit->architectures != NULL ? toolkit->architectures : WORDS(NULL),
                         program->execution->env);
     if (problem != NULL)
-        add_row(report, "Problem", "%s\nCells still compile, and their host code runs.", problem);
+        add_row(report, PROBLEM, "%s\nCells still compile, and their host code runs.", problem);
 }
 
-static void examine_cache(GString *report, const Execution *execution)
+static void examine_cache(Report *report, const Execution *execution)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *cache = cache_open(&execution->settings, execution->env, &error);
@@ -122,7 +132,7 @@ static void examine_cache(GString *report, const Execution *execution)
                 error->message);
 }
 
-gboolean doctor_examine(GString *report)
+static void examine_all(Report *report)
 {
     g_autoptr(Cancel) cancel = cancel_new(NULL);
     g_autoptr(Engine) engine = engine_new();
@@ -135,11 +145,17 @@ gboolean doctor_examine(GString *report)
     add_row(report, "cucell", "%s", CUCELL_VERSION);
     if (!execution_open(&execution, engine, &request, (EventSink){ignore_event, NULL}, &error) ||
         !program_resolve_flags(&program, &execution, &command->flags, &error)) {
-        add_row(report, "Problem", "%s", error->message);
-        return FALSE;
+        add_row(report, PROBLEM, "%s", error->message);
+        return;
     }
-    gboolean builds = examine_build(report, &program, command);
+    examine_build(report, &program, command);
     examine_gpus(report, &program);
     examine_cache(report, &execution);
-    return builds;
+}
+
+gboolean doctor_examine(GString *text)
+{
+    Report report = {text, FALSE};
+    examine_all(&report);
+    return !report.has_problem;
 }

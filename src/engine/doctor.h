@@ -3,5 +3,5 @@
 
 #include <glib.h>
 
-/* Appends what was found, and each problem with its fix. FALSE when cells could not be built. */
-gboolean doctor_examine(GString *report);
+/* Appends what was found, and each problem with its fix. FALSE when there is any problem. */
+gboolean doctor_examine(GString *text);

@@ -75,6 +75,18 @@ int architecture_lowest(char *const *names)
     return lowest;
 }
 
+const char *hosted_gpu_advice(char *const *env)
+{
+    /* Kaggle's image is built on Colab's, and has its variables too. */
+    if (env_get(env, "KAGGLE_URL_BASE") != NULL || env_get(env, "KAGGLE_KERNEL_RUN_TYPE") != NULL)
+        return "Choose Settings > Accelerator > GPU T4 x2. That starts a new session, so run the "
+               "cell that installs cucell again.";
+    if (env_get(env, "COLAB_RELEASE_TAG") != NULL)
+        return "Choose Runtime > Change runtime type > T4 GPU. That discards uploaded files, so "
+               "upload and install cucell again.";
+    return NULL;
+}
+
 static char *missing_gpu(const Machine *machine, char *const *env)
 {
     const char *visible = g_environ_getenv((char **)env, "CUDA_VISIBLE_DEVICES");
@@ -82,10 +94,8 @@ static char *missing_gpu(const Machine *machine, char *const *env)
         return g_strdup_printf("No GPU is visible, because CUDA_VISIBLE_DEVICES is \"%s\". Unset "
                                "it, or name a GPU that nvidia-smi lists.",
                                visible);
-    if (env_get(env, "KAGGLE_URL_BASE") != NULL)
-        return g_strdup("No GPU is attached. Choose Settings > Accelerator > GPU.");
-    if (env_get(env, "COLAB_RELEASE_TAG") != NULL)
-        return g_strdup("No GPU is attached. Choose Runtime > Change runtime type > T4 GPU.");
+    if (hosted_gpu_advice(env) != NULL)
+        return g_strconcat("No GPU is attached. ", hosted_gpu_advice(env), NULL);
     if (machine->driver_version == 0)
         return g_strdup("No NVIDIA driver was found, so no GPU can be used. Install the driver, or "
                         "on a cluster run with --launcher \"srun --gres=gpu:1\".");

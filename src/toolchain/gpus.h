@@ -27,6 +27,9 @@ const Gpu *machine_gpu(const Machine *machine, int index);
 /* 90 for compute capability 9.0. */
 int gpu_architecture(const Gpu *gpu);
 
+/* How to get a machine with a GPU on Colab or Kaggle. NULL anywhere else. */
+const char *hosted_gpu_advice(char *const *env);
+
 /* Why programs from this toolkit cannot use a GPU here, and the fix. NULL when they can.
  * `supported` is the toolkit's list of architectures, such as "sm_75". */
 char *machine_problem(const Machine *machine, int toolkit_version, char *const *supported,

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "toolchain/gpus.h"
 
 typedef struct {
     const char *name;
@@ -52,13 +53,9 @@ static void look_everywhere(Search *search, char *const *env)
     look_in(search, env_get(env, "CONDA_PREFIX"), "bin", "conda");
     g_autofree char *own_prefix = installed_path("../..");
     look_in(search, own_prefix, "bin", "cucell's own environment");
-    static const char *const usual[] = {"usr/local/cuda/bin",
-                                        "usr/local/cuda-*/bin",
-                                        "opt/cuda/bin",
-                                        "opt/conda/bin",
-                                        "opt/nvidia/hpc_sdk/*/*/compilers/bin",
-                                        "opt/nvidia/nsight-compute/*",
-                                        "opt/nvidia/nsight-systems*/*/bin"};
+    static const char *const usual[] = {"usr/local/cuda/bin", "usr/local/cuda-*/bin",
+                                        "opt/cuda/bin", "opt/conda/bin",
+                                        "opt/nvidia/hpc_sdk/*/*/compilers/bin"};
     for (gsize i = 0; i < G_N_ELEMENTS(usual); i++)
         look_in(search, "", usual[i], "the usual install folders");
     look_in_python_packages(search, env);
@@ -90,10 +87,14 @@ char *locate_nvcc(const Settings *settings, char *const *env, const char **origi
     if (settings->nvcc != NULL)
         fail(error, ERROR_SETUP, "CUCELL_NVCC is %s, which is not an nvcc that can be run.",
              settings->nvcc);
+    else if (hosted_gpu_advice(env) != NULL)
+        fail(error, ERROR_SETUP,
+             "nvcc was not found. Here it comes only with a GPU.\n%s\n"
+             "To compile on this machine instead, run: %%" PIP_INSTALL_NVCC,
+             hosted_gpu_advice(env));
     else
         fail(error, ERROR_SETUP,
-             "nvcc was not found.\nInstall the CUDA Toolkit, or run: pip install "
-             "\"cuda-toolkit[nvcc,cccl]\"\n"
+             "nvcc was not found.\nInstall the CUDA Toolkit, or run: " PIP_INSTALL_NVCC "\n"
              "If it is installed, set CUCELL_NVCC to its path.");
     return NULL;
 }
@@ -106,12 +107,30 @@ static const char *install_advice(const char *name)
         {"ncu", "Install Nsight Compute (conda install nsight-compute), or use --timeline."},
         {"nsys", "Install Nsight Systems, or use --timeline, which needs no extra tool."},
         {"compute-sanitizer", "Install it with: conda install cuda-sanitizer-api"},
-        {"nvdisasm", "Install it with: pip install nvidia-cuda-nvdisasm"},
+        {"nvdisasm", "Install it with: " PIP_INSTALL_NVCC},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(table); i++)
         if (g_str_equal(table[i].tool, name))
             return table[i].advice;
     return "Install it, or add its folder to PATH.";
+}
+
+/* The Nsight tools have folders of their own, inside a toolkit or beside it. */
+static void look_in_nsight(Search *search, const char *toolkit_bin, char *const *env)
+{
+    g_autofree char *toolkit = g_path_get_dirname(toolkit_bin);
+    const char *roots[] = {toolkit,       env_get(env, "CUDA_HOME"), env_get(env, "CONDA_PREFIX"),
+                           "/opt/nvidia", "/usr/local/cuda",         "/usr/lib"};
+    /* Nsight Compute has a copy of nsys, which is the only one on Colab. */
+    static const char *const folders[] = {"nsight-systems*/bin",
+                                          "nsight-systems*/*/bin",
+                                          "nsight-compute*",
+                                          "nsight-compute*/*",
+                                          "nsight-compute*/host/target-linux-*",
+                                          "nsight-compute*/*/host/target-linux-*"};
+    for (gsize folder = 0; folder < G_N_ELEMENTS(folders); folder++)
+        for (gsize root = 0; root < G_N_ELEMENTS(roots); root++)
+            look_in(search, roots[root], folders[folder], "Nsight");
 }
 
 char *locate_tool(const char *name, const char *nvcc, char *const *env, GError **error)
@@ -120,6 +139,7 @@ char *locate_tool(const char *name, const char *nvcc, char *const *env, GError *
     g_autofree char *toolkit = g_path_get_dirname(nvcc);
     look_in(&search, toolkit, "", "");
     look_everywhere(&search, env);
+    look_in_nsight(&search, toolkit, env);
     if (search.path == NULL)
         fail(error, ERROR_SETUP, "%s was not found.\n%s", name, install_advice(name));
     return search.path;

@@ -5,6 +5,9 @@
 
 #include "cell/settings.h"
 
+/* Installs a compiler whose parts match, and nvdisasm. pyproject.toml defines the extra. */
+#define PIP_INSTALL_NVCC "pip install \"cucell[nvcc]\""
+
 /* The path of nvcc. `*origin` says where it was found. The error says how to install one. */
 char *locate_nvcc(const Settings *settings, char *const *env, const char **origin, GError **error);
 

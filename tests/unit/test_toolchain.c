@@ -109,6 +109,22 @@ static void test_set_up_problems(void)
     g_assert_nonnull(strstr(dropped, "dropped this GPU: Tesla 100 is sm_60"));
 }
 
+static void test_hosted_notebooks_name_their_menu(void)
+{
+    static const char *const cases[][2] = {
+        {"COLAB_RELEASE_TAG=1", "Runtime > Change runtime type"},
+        {"COLAB_RELEASE_TAG=1 KAGGLE_URL_BASE=x", "Settings > Accelerator"},
+        {"COLAB_RELEASE_TAG=1 KAGGLE_KERNEL_RUN_TYPE=Batch", "Settings > Accelerator"},
+        {"COLAB_RELEASE_TAG=", "Install the driver"},
+    };
+    g_autoptr(Machine) machine = machine_parse("");
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(GStrv) env = words_split(cases[i][0], NULL);
+        g_autofree char *problem = machine_problem(machine, 13000, WORDS("sm_75"), env);
+        g_assert_nonnull(strstr(problem, cases[i][1]));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -118,5 +134,6 @@ int main(int argc, char **argv)
     g_test_add_func("/plan/unknown", test_unknown_steps_are_left_to_nvcc);
     g_test_add_func("/gpus/flags", test_architecture_flags);
     g_test_add_func("/gpus/problems", test_set_up_problems);
+    g_test_add_func("/gpus/hosted", test_hosted_notebooks_name_their_menu);
     return g_test_run();
 }
