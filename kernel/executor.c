@@ -89,6 +89,7 @@ static Request make_request(const QueuedCell *cell)
 {
     const json_t *place = json_object_get(cell->message->metadata, "cucell");
     gint64 count = member_number(place, "execution_count", cell->executor->execution_count);
+    gint64 thread = member_number(place, "thread", 0);
     /* Only the extension sends the environment with each cell. */
     GStrv env = environment_from(json_object_get(place, "env"));
     return (Request){.front_end = env != NULL ? FRONT_EXTENSION : FRONT_KERNEL,
@@ -96,8 +97,8 @@ static Request make_request(const QueuedCell *cell)
                      .execution_count = (int)CLAMP(count, 0, G_MAXINT),
                      .cwd = member_text(place, "cwd", NULL),
                      .env = env,
+                     .parent_thread = (int)CLAMP(thread, 0, G_MAXINT),
                      .allow_input = queued_cell_option(cell, "allow_stdin", FALSE),
-
                      .cancel = cancel_new(NULL)};
 }
 

@@ -101,7 +101,7 @@ static void test_escaped_paths(void)
         {"/n/303", "/n/303/234.h", "234.h"},
     };
     g_autoptr(GPtrArray) sources = sources_new();
-    Source *cell = source_new(CELL_FILE_NAME, ".", "one\ntwo\n", 1);
+    Source *cell = source_new(CELL_FILE_NAME, "one\ntwo\n", 1);
     cell->is_cell = TRUE;
     g_ptr_array_add(sources, cell);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
