@@ -6,7 +6,7 @@ TEST_SECONDS ?= 600
 FUZZ_SECONDS ?= 300
 FUZZ_ONLY ?= %
 
-.PHONY: wheel lab bench test test-slow test-sanitized test-cuda12 test-colab fuzz lint \
+.PHONY: wheel lab bench test test-slow test-differential test-sanitized test-cuda12 test-colab fuzz lint \
 	colab cuda12 run-unit-tests run-fuzzers run-properties \
 	lint-format lint-includes lint-tidy lint-python
 
@@ -89,6 +89,12 @@ test-slow: TEST_SECONDS = 3600
 test-slow:
 	$(call prepare,slow,test slow)
 	$(call pytest,$(BUILD)) -m slow
+
+# The first seed, the number of seeds, and the versions of each program.
+test-differential: export DIFFERENTIAL ?= 100 200 8
+test-differential:
+	$(call prepare,test)
+	$(call pytest,$(BUILD)) --dist load tests/test_differential.py
 
 # clang, because GCC's UBSan cannot write its reports to a file beside ASan's. Before
 # version 15 it takes a g_autoptr lock for an unused variable. The fuzzers share this build.

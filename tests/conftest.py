@@ -8,9 +8,12 @@
 import contextlib
 import functools
 import os
+import shutil
+import subprocess
+import tempfile
 
 import pytest
-from harness import FRONTS, Session, has_gpu, run_cli
+from harness import CUCELL, FRONTS, Session, has_gpu, run_cli
 from lender import Lender
 
 # Workers take a file at a time. These go first, so that none is left alone with one at the end.
@@ -122,3 +125,14 @@ def login(_login_notebook, jobs_folder):
     """A kernel on a login node, which must keep no job's files."""
     yield _login_notebook
     assert list(jobs_folder.glob("*/[!.]*")) == []
+
+
+@pytest.fixture(scope="session")
+def public_cucell():
+    """A copy of the binary that every user can run."""
+    with tempfile.TemporaryDirectory() as prefix:
+        shutil.copytree(CUCELL.parent.parent / "lib/cucell", f"{prefix}/lib/cucell")
+        os.mkdir(f"{prefix}/bin")
+        copy = shutil.copy(CUCELL, f"{prefix}/bin")
+        subprocess.run(["chmod", "-R", "a+rX", prefix], check=True)
+        yield copy

@@ -345,7 +345,9 @@ def test_assembler_follows_the_compiler_but_ends_with_its_last_word(start, rewri
     assert (", begun early in vain" in result.notes) == (output == "2222")
 
 
-@pytest.mark.parametrize("flags", ["-Xlinker -Map=out.map", "-Xlinker --threads,-Map=out.map"])
+@pytest.mark.parametrize(
+    "flags", ["-Xlinker -Map=out.map", "-Xcompiler -fuse-ld=gold -Xlinker --threads,-Map=out.map"]
+)
 def test_each_link_writes_its_own_map(lasting, flags):
     if "--threads" in flags and not shutil.which("ld.gold"):
         pytest.skip("needs gold")

@@ -157,10 +157,11 @@ REPAIRS = {
     "-lnvrtc": library_use("nvrtc.h", "nvrtcVersion(0, 0)"),
     "-rdc=true": "__global__ void child() {}\n"
     "__global__ void parent() { child<<<EDIT, 1>>>(); }\nint main() {}",
-    "-Xcompiler -fopenmp": """int main() { int n = 0;
+    "-Xcompiler -fopenmp": """extern "C" int omp_get_num_threads();
+int main() { int n = 0;
 #pragma omp parallel num_threads(3) reduction(+ : n)
-n++;
-return (n != 3) * EDIT; }""",
+n += omp_get_num_threads();
+return (n != 9) * EDIT; }""",
     "--extended-lambda": "template <class F> void use(F) {}\n"
     "int main() { use([] __device__ () { return EDIT; }); }",
 }
@@ -181,7 +182,8 @@ def test_repair_is_made_noted_and_remembered(lasting, flags):
 
     edited = lasting.run("%%cu --verbose\n" + REPAIRS[flags].replace("EDIT", "2"))
     assert repair_notes(edited) == repair_notes(first)
-    assert edited.notes.count("planning") == 1
+    # One attempt has no repair, and beside it one has the last version's. Then comes the real one.
+    assert edited.notes.count("planning") == 3
 
     by_hand = lasting.run(f'%%cu -c "{flags}"\n' + REPAIRS[flags].replace("EDIT", "2"))
     assert (by_hand.status, by_hand.notes) == ("ok", "")
@@ -211,19 +213,22 @@ def test_retired_architecture_is_left_out(lasting, flags):
 
 @pytest.mark.toolkit
 @pytest.mark.parametrize(
-    ("defined", "declared", "used"),
+    ("defined", "declared", "used", "says"),
     [
-        ("__device__ int f() { return 1; }", "__device__ int f();", "f()"),
-        ("__device__ int v = 1;", "extern __device__ int v;", "v"),
+        ("__device__ int f() { return 1; }", "__device__ int f();", "f()", "Used separate"),
+        ("__device__ int v = 1;", "extern __device__ int v;", "v", "a copy of its own"),
     ],
 )
-def test_device_code_across_files_gets_separate_compilation(lasting, defined, declared, used):
+def test_device_code_across_files_is_repaired_if_nvcc_refuses_it(
+    lasting, defined, declared, used, says
+):
     lasting.run(f"%%cuda_group_save -g across -n a.cu\n{defined}")
     main = f"{declared}\n__global__ void k(int *p) {{ *p = {used}; }}\nint main() {{}}"
     lasting.run(f"%%cuda_group_save -g across -n b.cu\n{main}")
     result = lasting.run("%cuda_group_run -g across")
     assert result.status == "ok"
     assert "-rdc=true" in result.notes
+    assert says in result.notes
 
 
 @pytest.mark.gpu

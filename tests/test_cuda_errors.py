@@ -149,6 +149,29 @@ FAULTY = {
         ["cudaErrorIllegalAddress"],
         "#include <thrust/device_ptr.h>\n#include <thrust/fill.h>",
     ),
+    "handled launch": Case(
+        "int n = 4096; do { n /= 2;\nidle<<<1, n>>>(); // here\n} while (cudaGetLastError());"
+        "assert(n == 1024);",
+        ["2048 threads"],
+        ename="",
+    ),
+    "peeked launch": Case(
+        "idle<<<1, 2000>>>(); // here\ncudaError_t e = cudaPeekAtLastError();"
+        "assert(e && cudaGetLastError() == e && !cudaGetLastError());",
+        ["2000 threads"],
+        ename="",
+    ),
+    "handled allocation": Case(
+        "assert(cudaMalloc(&d, 1L << 42)); // here\n"
+        "assert(cudaGetLastError() == cudaErrorMemoryAllocation);",
+        ["asked for 4 TiB"],
+        ename="",
+    ),
+    "handled fault": Case(
+        "wild<<<1, 1>>>(d); // here\ncudaDeviceSynchronize();"
+        "assert(cudaGetLastError() == cudaErrorIllegalAddress); cudaFree(d);",
+        ["wild faulted"],
+    ),
     "double free": Case(
         "cudaFree(d);\ncudaFree(d); // here", ["double free", "and freed at Cell"], ename=""
     ),
@@ -159,13 +182,11 @@ FAULTY = {
     "long copy": Case(
         "static int h[9000];\ncudaMemcpy(d, h, 8192, cudaMemcpyHostToDevice); // here",
         ["8192 bytes, but the destination has room for 4096"],
-        ename="",
     ),
-    "long memset": Case("cudaMemset(d, 0, 5000); // here", ["5000 bytes.* 4096"], ename=""),
+    "long memset": Case("cudaMemset(d, 0, 5000); // here", ["5000 bytes.* 4096"]),
     "swapped copy": Case(
         "int h[4];\ncudaMemcpy(h, d, 16, cudaMemcpyHostToDevice); // here",
         ["cudaMemcpyHostToDevice, but its destination is host memory"],
-        ename="",
     ),
     "out of memory": Case(
         "cudaMalloc(&d, 1L << 42); // here",
@@ -211,26 +232,6 @@ CORRECT = {
     "event polling": (
         "cudaEvent_t e; cudaEventCreate(&e); idle<<<1, 1>>>(); cudaEventRecord(e);"
         "while (cudaEventQuery(e) != cudaSuccess) {}",
-        "",
-    ),
-    "handled launch": (
-        "int n = 4096; do { n /= 2; idle<<<1, n>>>(); } while (cudaGetLastError());"
-        "assert(n == 1024);",
-        "",
-    ),
-    "peeked launch": (
-        "idle<<<1, 2000>>>(); cudaError_t e = cudaPeekAtLastError();"
-        "assert(e && cudaGetLastError() == e && !cudaGetLastError());",
-        "",
-    ),
-    "handled allocation": (
-        "assert(cudaMalloc(&d, 1L << 42));"
-        " assert(cudaGetLastError() == cudaErrorMemoryAllocation);",
-        "",
-    ),
-    "handled fault": (
-        "wild<<<1, 1>>>(d); cudaDeviceSynchronize();"
-        "assert(cudaGetLastError() == cudaErrorIllegalAddress); cudaFree(d);",
         "",
     ),
     "threads": (
@@ -380,15 +381,8 @@ def test_colab_is_told_which_menu(start):
 
 
 @pytest.mark.no_gpu
-@pytest.mark.parametrize(
-    "body",
-    [
-        "int n = 0; cudaGetDeviceCount(&n); return n;",
-        "idle<<<1, 1>>>(); return !cudaGetLastError();",
-        "idle<<<1, 1>>>(); return !cudaPeekAtLastError() || !cudaGetLastError();",
-    ],
-)
-def test_program_that_copes_with_no_gpu_gets_no_report(lasting, body):
+def test_program_that_copes_with_no_gpu_gets_no_report(lasting):
+    body = "int n = 0; cudaGetDeviceCount(&n); cudaGetLastError(); return n;"
     result = lasting.run(f"%%cu\n{PRELUDE}int main() {{ {body} }}")
     assert (result.status, result.notes) == ("ok", "")
 

@@ -305,8 +305,11 @@ def test_children_that_hold_the_streams(site):
     kernel = site.start()
     body = """int child = fork(); if (child && fork()) return printf("%d\\n", child), 0;
     if (child) setsid(); for (;;) usleep(1000), fputs(child ? "" : ".", stderr);"""
-    result = kernel.run(cell(body))
-    assert result.status == "ok"
+    request = kernel.send(cell(body))
+    kernel.wait_for_output(request, "Waiting for child processes")
+    kernel.interrupt()
+    result = kernel.collect(request)
+    assert result.ename == "KeyboardInterrupt"
     child = int(result.stdout)
     with contextlib.suppress(psutil.NoSuchProcess):
         wait_until(lambda: is_gone(psutil.Process(child)))

@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import shutil
 import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import CUCELL, child_env, wait_until
+from harness import child_env, wait_until
 from jupyter_client import BlockingKernelClient
 from jupyter_client.connect import write_connection_file
 
@@ -28,21 +27,12 @@ def as_user(uid):
     return {"user": uid, "group": uid, "extra_groups": []}
 
 
-@pytest.fixture(scope="module")
-def program():
-    """A copy that every user can run."""
-    with tempfile.TemporaryDirectory() as prefix:
-        shutil.copytree(CUCELL.parent.parent / "lib/cucell", f"{prefix}/lib/cucell")
-        os.mkdir(f"{prefix}/bin")
-        copy = shutil.copy(CUCELL, f"{prefix}/bin")
-        subprocess.run(["chmod", "-R", "a+rX", prefix], check=True)
-        yield copy
-
-
 class Kernel:
     """Runs as OWNER, with root as its client."""
 
-    def __init__(self, stack, program, ip="127.0.0.1", env=None, file_owner=OWNER, wrapper=()):
+    def __init__(
+        self, stack, public_cucell, ip="127.0.0.1", env=None, file_owner=OWNER, wrapper=()
+    ):
         self.stack, self.ip = stack, ip
         home = stack.enter_context(tempfile.TemporaryDirectory())
         os.chmod(home, 0o755)
@@ -54,7 +44,7 @@ class Kernel:
         self.port, self.log = info["iopub_port"], Path(home, "log")
         clean = {"SUDO_UID": None, "JPY_PARENT_PID": None, "CUCELL_CACHE_DIR": f"{home}/cache"}
         process = subprocess.Popen(
-            [*wrapper, program, "kernel", "-f", path],
+            [*wrapper, public_cucell, "kernel", "-f", path],
             cwd=home,
             # With no compiler to warm up, these kernels cost almost nothing.
             env=child_env({**clean, "CUCELL_NVCC": "/absent", "TMPDIR": home, **(env or {})}),
@@ -105,9 +95,9 @@ def subscribe(client):
 
 
 @pytest.fixture
-def launch(program):
+def launch(public_cucell):
     with contextlib.ExitStack() as stack:
-        yield lambda **options: Kernel(stack, program, **options)
+        yield lambda **options: Kernel(stack, public_cucell, **options)
 
 
 def has_ipv6():

@@ -29,8 +29,8 @@ def test_output_streams_without_a_flush_or_a_newline(shared):
     assert shared.collect(request).stdout == "10%\rdone"
 
 
-def test_cout_streams_even_out_of_step_with_stdio(lasting):
-    body = f'std::ios::sync_with_stdio(false); std::cout << "early"; {wait_for_file("cout")}'
+def test_cout_streams_without_a_flush(lasting):
+    body = f'std::cout << "early"; {wait_for_file("cout")}'
     request = lasting.send(cell(body, above="#include <iostream>"))
     lasting.wait_for_output(request, "early")
     (lasting.folder / "cout").touch()

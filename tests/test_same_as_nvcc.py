@@ -1,27 +1,20 @@
 """Builds programs with cucell and plain nvcc, and compares machine code, messages and output."""
 
-import os
 import re
 import shutil
-import struct
 import subprocess
 from pathlib import Path
 
 import pytest
+from binaries import NVCC, machine_code
 from harness import UNPREPARED, wait_until
 
 pytestmark = pytest.mark.toolkit
 
-NVCC = os.environ.get("CUCELL_NVCC") or shutil.which("nvcc")
-
 # The program copies its own file, which cucell removes after the run.
 KEEP_SELF = r"""
-static int keep_self() {
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[999], *path = 0;
-    for (unsigned long a, b, me = (unsigned long)keep_self; !path && fgets(line, 999, maps);)
-        if (sscanf(line, "%lx-%lx", &a, &b) == 2 && a <= me && me < b) path = strchr(line, '/');
-    FILE *from = fopen(strtok(path, "\n"), "r"), *to = fopen("kept", "w");
+static int keep_self(char *path) {
+    FILE *from = fopen(path, "r"), *to = fopen("kept", "w");
     for (int c; (c = getc(from)) != EOF;) putc(c, to);
     return fclose(to);
 }
@@ -111,28 +104,6 @@ struct Packed { char c; int i[EDIT]; };
 """
 
 
-def sections(elf):
-    table, size, count, names = (
-        *struct.unpack_from("<Q", elf, 0x28),
-        *struct.unpack_from("<3H", elf, 0x3A),
-    )
-    headers = [struct.unpack_from("<IIQQQQ", elf, table + i * size) for i in range(count)]
-    for name, kind, _, _, offset, length in headers:
-        label = elf[headers[names][4] + name :].split(b"\0", 1)[0].decode()
-        yield label, length if kind == 8 else elf[offset : offset + length]
-
-
-def machine_code(path):
-    """For each cubin: the instructions, constants and shared memory of its kernels."""
-    fatbins = dict(sections(path.read_bytes()))[".nv_fatbin"]
-    cubins = []
-    for start in (match.start() for match in re.finditer(b"\x7fELF", fatbins)):
-        wanted = r"\.text\.|\.nv\.(constant3|shared\.|global\.init)"
-        parts = [data for name, data in sections(fatbins[start:]) if re.match(wanted, name)]
-        cubins += [sorted(map(repr, parts))] * any(isinstance(part, bytes) for part in parts)
-    return sorted(cubins)
-
-
 def warnings_of_nvcc(log):
     return set(re.findall(r"(\w+\.\w+)\((\d+)\): warning #(\d+)", log))
 
@@ -153,7 +124,7 @@ def test_edited_cell_builds_as_under_plain_nvcc(start, tmp_path, name):
         pytest.skip("this toolkit has no libnvvm")
 
     def run(edit):
-        main = 'int main() { printf("%d", host()); return keep_self(); }'
+        main = 'int main(int, char **v) { printf("%d", host()); return keep_self(*v); }'
         text = f"#include <stdio.h>\n#include <string.h>\n{body}{KEEP_SELF}{main}"
         text = text.replace("EDIT", str(edit))
         (folder / "edited.h").write_text(HEADER.replace("EDIT", str(edit)))

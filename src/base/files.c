@@ -42,14 +42,22 @@ static int compare_names(gconstpointer a, gconstpointer b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-GStrv folder_list(const char *path)
+GStrv folder_list_or_fail(const char *path, GError **error)
 {
+    g_autoptr(GDir) folder = g_dir_open(path, 0, error);
+    if (folder == NULL)
+        return NULL;
     GPtrArray *names = words_new();
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name = NULL; folder != NULL && (name = g_dir_read_name(folder)) != NULL;)
+    for (const char *name = NULL; (name = g_dir_read_name(folder)) != NULL;)
         words_add(names, name);
     g_ptr_array_sort(names, compare_names);
     return words_finish(names);
+}
+
+GStrv folder_list(const char *path)
+{
+    GStrv names = folder_list_or_fail(path, NULL);
+    return names != NULL ? names : g_new0(char *, 1);
 }
 
 GStrv files_matching(const char *root, const char *pattern)

@@ -16,6 +16,7 @@ char *file_read_text(const char *path, GError **error);
 gboolean file_is_program(const char *path);
 /* The sorted names in a folder. Empty when it cannot be read. */
 GStrv folder_list(const char *path);
+GStrv folder_list_or_fail(const char *path, GError **error);
 /* The paths that match `pattern` below `root`, highest version first. `root` is taken literally. */
 GStrv files_matching(const char *root, const char *pattern);
 

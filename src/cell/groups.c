@@ -216,9 +216,14 @@ GStrv groups_list_replaced(Groups *groups)
     return words_finish(replaced);
 }
 
-void groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out)
+gboolean groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out,
+                     GError **error)
 {
-    g_auto(GStrv) names = folder_list(folder);
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    g_auto(GStrv) names = folder_list_or_fail(folder, error);
+    if (names == NULL)
+        return FALSE;
     for (char **name = names; *name != NULL; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
         gboolean is_ours = groups_has_saved(groups, path);
@@ -226,4 +231,5 @@ void groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray
             words_add(!is_ours && left_out != NULL && is_foreign(groups, path) ? left_out : paths,
                       path);
     }
+    return TRUE;
 }

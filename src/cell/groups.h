@@ -34,5 +34,6 @@ GStrv groups_list_replaced(Groups *groups);
 gboolean groups_has_saved_in(Groups *groups, const char *folder);
 
 /* Appends the paths of the files to compile. When `left_out` is given, it gets those that only
- * another kernel saved. */
-void groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out);
+ * another kernel saved. Fails when the folder exists and cannot be read. */
+gboolean groups_list(Groups *groups, const char *folder, GPtrArray *paths, GPtrArray *left_out,
+                     GError **error);

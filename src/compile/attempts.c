@@ -99,7 +99,7 @@ static void add_notes(const Attempts *attempts, const Plan *plan, Repairs repair
 {
     Build *build = attempts->build;
     repairs_describe(repairs, build->notes);
-    repairs_advise(attempts->request->sources, plan->host_command, build->notes);
+    repairs_advise(attempts->request->sources, plan->host_command, build->log->str, build->notes);
     if (attempts->flags.output != NULL)
         words_take(build->notes, g_strconcat("Wrote ", attempts->flags.output, NULL));
     g_autofree char *cudart = locate_library("cudart", plan->library_dirs);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cell/source.h"
 #include "compile/pipeline.h"
+#include "compile/steps/host.h"
 #include "compile/steps/link.h"
 #include "compile/steps/planner.h"
 #include "toolchain/locate.h"
@@ -73,8 +74,9 @@ static gboolean add_runtime(GPtrArray *argv, const Folder *folder, const Plan *p
         g_string_append_printf(file, "%s%s\n", word == arguments ? "" : "-Xlinker ", escaped);
     }
     g_autofree char *cudart = locate_library("cudart", plan->library_dirs);
-    words_add_all(argv, WORDS("-Xcompiler=-g1", "-Xlinker=@" WORK_DIR "/link.args",
-                              cudart != NULL ? "-cudart=none" : NULL));
+    words_add_all(argv,
+                  WORDS("-Xcompiler=" DWARF_VERSION ",-g1", "-Xlinker=@" WORK_DIR "/link.args",
+                        cudart != NULL ? "-cudart=none" : NULL));
     return folder_write(folder, "link.args", file->str, -1, error);
 }
 

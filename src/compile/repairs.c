@@ -75,8 +75,14 @@ void repairs_describe(Repairs repairs, GPtrArray *notes)
             words_add(notes, table[row].note);
 }
 
-void repairs_advise(const GPtrArray *sources, const char *host_flags, GPtrArray *notes)
+void repairs_advise(const GPtrArray *sources, const char *host_flags, const char *log,
+                    GPtrArray *notes)
 {
+    if (text_matches(log, "^\\S.*is treated as a static definition"))
+        words_add(
+            notes,
+            "Each file gets a copy of its own of an extern __device__ variable, as under nvcc. "
+            "To share one, add -c \"-rdc=true\".");
     gboolean has_pragmas = FALSE;
     for (guint i = 0; !has_pragmas && i < sources->len; i++) {
         const char *text = ((Source *)sources->pdata[i])->text;

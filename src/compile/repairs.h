@@ -15,4 +15,5 @@ void repairs_apply(Repairs repairs, GPtrArray *flags);
 void repairs_describe(Repairs repairs, GPtrArray *notes);
 /* Names a flag that a program which builds may still want. `sources` holds Source, and
  * `host_flags` is the host compiler's command. */
-void repairs_advise(const GPtrArray *sources, const char *host_flags, GPtrArray *notes);
+void repairs_advise(const GPtrArray *sources, const char *host_flags, const char *log,
+                    GPtrArray *notes);

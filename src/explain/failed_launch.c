@@ -98,13 +98,19 @@ static gboolean explain_resources(GString *report, const LaunchFacts *launch,
     return TRUE;
 }
 
+gboolean launch_lacks_code(const Incident *incident)
+{
+    int error = incident->error;
+    return error == CUDA_NO_KERNEL_IMAGE || error == CUDA_UNSUPPORTED_PTX ||
+           error == CUDA_JIT_NOT_FOUND || error == CUDA_INVALID_FUNCTION;
+}
+
 static gboolean explain_missing_code(GString *report, const Evidence *evidence,
                                      const Incident *incident)
 {
     const Gpu *gpu = machine_gpu(evidence->machine, incident->device);
     int error = incident->error;
-    if (error != CUDA_NO_KERNEL_IMAGE && error != CUDA_UNSUPPORTED_PTX &&
-        error != CUDA_JIT_NOT_FOUND && error != CUDA_INVALID_FUNCTION)
+    if (!launch_lacks_code(incident))
         return FALSE;
     if (evidence->machine_problem != NULL)
         report_detail(report, "%s", evidence->machine_problem);

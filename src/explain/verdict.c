@@ -85,7 +85,8 @@ static void add_surfacing(GString *report, const Evidence *evidence, const Incid
 static gboolean lacks_gpu(const Evidence *evidence, const Incident *incident)
 {
     return evidence->machine_problem != NULL &&
-           (incident->kind == INCIDENT_LAUNCH || library_could_not_start(incident));
+           ((incident->kind == INCIDENT_LAUNCH && launch_lacks_code(incident)) ||
+            library_could_not_start(incident));
 }
 
 /* docs/errors.md has this rule in words. */

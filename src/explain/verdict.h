@@ -27,6 +27,8 @@ char *exit_status_text(ExitStatus status);
 
 /* The parts of a verdict. */
 void explain_launch(GString *report, const Evidence *evidence, const Incident *incident);
+/* Whether the launch failed because the GPU cannot run the code that the program holds. */
+gboolean launch_lacks_code(const Incident *incident);
 void explain_fault(GString *report, const Evidence *evidence, const Incident *incident);
 void explain_call(GString *report, const Evidence *evidence, const Incident *incident);
 void explain_crash(GString *report, const Evidence *evidence);

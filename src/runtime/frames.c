@@ -4,8 +4,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/runtime.h"
@@ -16,10 +19,28 @@
  */
 enum { FIRST_FD = 200 };
 static int channel = -1;
+static struct stat output;
+
+/* False once the program has closed the channel, or put a file of its own in its place. */
+static bool channel_is_open(void)
+{
+    struct stat now;
+    return fstat(channel, &now) == 0 && now.st_ino == output.st_ino && now.st_dev == output.st_dev;
+}
+
+/* A cell waits for all that hold its output, so a forked child must hold only what it knows of. */
+static void release_in_child(void)
+{
+    if (channel != STDOUT_FILENO && channel_is_open())
+        close(channel);
+    channel = STDOUT_FILENO;
+}
 
 void frames_open(void)
 {
     channel = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, FIRST_FD);
+    fstat(channel, &output);
+    pthread_atfork(NULL, NULL, release_in_child);
 }
 
 typedef struct {
@@ -61,9 +82,11 @@ void frame_send(FrameType type, const FramePart *parts, size_t count)
     Piece piece = {.header = {.type = type, .sender = (uint32_t)gettid(), .has_more = true}};
     memcpy(piece.header.marker, journal->marker, sizeof piece.header.marker);
     (void)fflush(stdout);
-    for (size_t i = 0; i < count; i++)
-        add_part(&piece, parts[i]);
-    piece.header.has_more = false;
-    send_piece(&piece);
+    if (channel_is_open()) {
+        for (size_t i = 0; i < count; i++)
+            add_part(&piece, parts[i]);
+        piece.header.has_more = false;
+        send_piece(&piece);
+    }
     errno = saved;
 }

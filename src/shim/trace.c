@@ -50,10 +50,17 @@ void trace_path(const char *path, bool found)
         record(found ? TRACE_FOUND : TRACE_ABSENT, path);
 }
 
+/* Tools and the shim read such a link to learn the name of a file that they already have open. */
+static bool is_descriptor_link(const char *path)
+{
+    static const char prefix[] = "/proc/self/fd/";
+    return strncmp(path, prefix, strlen(prefix)) == 0 && strchr(path + strlen(prefix), '/') == NULL;
+}
+
 /* Makes system calls directly, since libc's functions are hooked. */
 void trace_lookup(int folder, const char *path)
 {
-    if (path == NULL || *path == '\0' || folder == WORK_FD)
+    if (path == NULL || *path == '\0' || folder == WORK_FD || is_descriptor_link(path))
         return;
     int saved = errno;
     char whole[2 * PATH_MAX] = "";

@@ -43,8 +43,8 @@ struct HostSide {
 GStrv host_compile_argv(const Plan *plan)
 {
     GPtrArray *argv = words_new();
-    words_add_all(argv, WORDS(plan->compile[0], "-fPIC", "-fno-semantic-interposition", "-g1",
-                              "-gno-column-info"));
+    words_add_all(argv, WORDS(plan->compile[0], "-fPIC", "-fno-semantic-interposition",
+                              DWARF_VERSION, "-g1", "-gno-column-info"));
     words_add_all(argv, plan->compile + 1);
     return words_finish(argv);
 }

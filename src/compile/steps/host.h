@@ -8,6 +8,9 @@
 
 #include "compile/steps/preprocess.h"
 
+/* With DWARF 5, addr2line 2.40 gives the wrong name for the first file of a line table. */
+#define DWARF_VERSION "-gdwarf-4"
+
 typedef struct HostSide HostSide;
 
 /* Call when cudafe++ is done. */

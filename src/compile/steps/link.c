@@ -58,16 +58,17 @@ const char *link_unusual_argument(const Plan *plan)
         gboolean is_usual =
             g_str_has_prefix(*word, "-L")
                 ? is_toolkit_folder(plan, *word + 2)
-                : text_matches(*word,
-                               "\\A(" WORK_DIR "/.*|-(o|Wl,--(start|end)-group|pthread|"
-                               "l(c|m|dl|rt|pthread|stdc\\+\\+|gomp|cuda(devrt|rt|rt_static)?|cu("
-                               "blas(Lt)?|rand|fft|sparse|solver)|nvrtc)|"
-                               /* -Xcompiler also hands the linker options that only matter when
-                                  compiling. */
-                               "[DUI].+|O[0-3sg]?|g\\w*|w|W(?!l,).*|pedantic|std=.*|m(64|(arch|"
-                               "tune|cpu)=.*|(avx|sse|bmi)[\\w.]*|fma|f16c)|"
-                               "f(openmp|PIC|pic|permissive|(no-)?(strict-aliasing|omit-frame-"
-                               "pointer|unroll-loops|tree-vectorize|inline|rtti|exceptions))))\\z");
+                : text_matches(
+                      *word,
+                      "\\A(" WORK_DIR "/.*|-(o|Wl,--(start|end)-group|pthread|"
+                      "l(c|m|dl|rt|pthread|stdc\\+\\+|gomp|cuda(devrt|rt|rt_static)?|cu("
+                      "blas(Lt)?|rand|fft|sparse|solver)|nvrtc|cudnn|npp[a-z]+|nvjpeg|nvToolsExt)|"
+                      /* -Xcompiler also hands the linker options that only matter when
+                         compiling. */
+                      "[DUI].+|O[0-3sg]?|g\\w*|w|W(?!l,).*|pedantic|std=.*|m(64|(arch|"
+                      "tune|cpu)=.*|(avx|sse|bmi)[\\w.]*|fma|f16c)|"
+                      "f(openmp|PIC|pic|permissive|(no-)?(strict-aliasing|omit-frame-"
+                      "pointer|unroll-loops|tree-vectorize|inline|rtti|exceptions))))\\z");
         if (!is_usual)
             return *word;
     }
@@ -191,12 +192,9 @@ static gboolean link_once(const Job *job, const Folder *folder, const Linking *l
 gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, char *const *objects,
                       const Traits *traits, Product *product, Outcome *outcome)
 {
-    Linking planned = {plan, objects, TRUE, PRODUCT_EXECUTABLE, FALSE};
-    if (link_unusual_argument(plan) != NULL) {
-        *product = planned.product;
-        return link_once(job, folder, &planned, outcome);
-    }
-    Linking quick = {plan, objects, traits->needs_device_link, *product, has_gold(job, plan)};
+    /* gold looks for libraries in fewer folders than the default linker, and has other options. */
+    gboolean uses_gold = link_unusual_argument(plan) == NULL && has_gold(job, plan);
+    Linking quick = {plan, objects, traits->needs_device_link, *product, uses_gold};
     g_auto(Outcome) first = outcome_new();
     gboolean linked = link_once(job, folder, &quick, &first);
     /* A missing or repeated symbol would fail any other way of linking too. */
@@ -204,8 +202,8 @@ gboolean link_program(const Job *job, const Folder *folder, const Plan *plan, ch
         outcome_merge(outcome, &first);
         return linked;
     }
-    *product = planned.product;
-    return link_once(job, folder, &planned, outcome);
+    *product = PRODUCT_EXECUTABLE;
+    return link_once(job, folder, &(Linking){plan, objects, TRUE, *product, FALSE}, outcome);
 }
 
 gboolean link_lacked_main(const Folder *folder, const Outcome *outcome)

@@ -21,8 +21,7 @@ gboolean link_lacked_main(const Folder *folder, const Outcome *outcome);
 GStrv link_runtime_arguments(const Plan *plan);
 
 /* The first of the linker's arguments that is not known to be harmless, such as a library of the
- * user's, or NULL. With one, the program is linked as nvcc planned: an executable, by the default
- * linker, after a device link. */
+ * user's, or NULL. With one, the program must be an executable, from the default linker. */
 const char *link_unusual_argument(const Plan *plan);
 
 /* The shared libraries of the toolkit and of C++ that a link used, which take long to load. */

@@ -47,7 +47,7 @@
     "\\d?)|"                                                                                       \
     "cucell_\\w+|(__)?cuda(?!SetValidDevices|ChooseDevice)[A-Z]\\w*|cu(blas|rand|fft|sparse|"      \
     "solver)[A-Z]\\w*|nvrtc[A-Z]\\w*|"                                                             \
-    "GOMP_\\w+|omp_\\w+)\\z"
+    "(cudnn|npp[is]?|nvjpeg|nvtx)[A-Z]\\w*|GOMP_\\w+|omp_\\w+)\\z"
 
 Traits traits_new(void)
 {

@@ -69,9 +69,9 @@ static gboolean add_files(Program *program, const GPtrArray *paths, GError **err
 static gboolean add_folder(Program *program, const char *folder, gboolean only_own, GError **error)
 {
     g_autoptr(GPtrArray) paths = words_new();
-    groups_list(program->execution->engine->groups, folder, paths,
-                only_own ? program->left_out : NULL);
-    return add_files(program, paths, error);
+    return groups_list(program->execution->engine->groups, folder, paths,
+                       only_own ? program->left_out : NULL, error) &&
+           add_files(program, paths, error);
 }
 
 typedef struct {
@@ -134,7 +134,8 @@ static gboolean add_old_folder(Program *program, const char *folder, GError **er
 {
     g_autoptr(GPtrArray) found = words_new();
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    groups_list(program->execution->engine->groups, folder, found, NULL);
+    if (!groups_list(program->execution->engine->groups, folder, found, NULL, error))
+        return FALSE;
     for (guint i = 0; i < found->len; i++)
         if (g_str_has_suffix(found->pdata[i], ".cu") || group_file_is_saved(found->pdata[i]))
             g_ptr_array_add(paths, found->pdata[i]);

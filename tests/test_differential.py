@@ -1,0 +1,67 @@
+"""Edits random programs, and compares each version's output, status and device code with nvcc's.
+
+`make test-differential` runs many more seeds than `make test` does.
+"""
+
+import os
+import re
+import subprocess
+
+import pytest
+from binaries import NVCC, machine_code
+from harness import has_gpu
+from programs import versions
+
+FIRST_SEED, SEED_COUNT, VERSIONS = map(int, os.environ.get("DIFFERENTIAL", "1 2 3").split())
+
+
+def architecture():
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader", "--id=0"]
+    return re.sub(r"\D", "", subprocess.check_output(query, text=True)) if has_gpu() else "80"
+
+
+def write_inputs(folder, program):
+    for name, text in program.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    if program.library:
+        command = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", "libuser.so"]
+        subprocess.run(command, input=program.library, text=True, cwd=folder, check=True)
+
+
+def take_device_code(folder):
+    code = machine_code(folder / "kept")
+    (folder / "kept").unlink()
+    return code
+
+
+def under_nvcc(folder, program, flags):
+    """The output, the exit status and the device code, or None if it does not build."""
+    (folder / "cell.cu").write_text(f"\n{program.text}")
+    command = [NVCC, "cell.cu", *flags.split(), *program.repairs.split(), "-o", "plain"]
+    if subprocess.run(command, cwd=folder, capture_output=True).returncode != 0:
+        return None
+    done = subprocess.run(["./plain"], cwd=folder, capture_output=True, text=True)
+    return done.stdout, done.returncode, take_device_code(folder)
+
+
+def under_cucell(notebook, program, flags):
+    result = notebook.run(f'%%cu -c "{flags}"\n{program.text}', timeout=300)
+    if result.ename == "CompileError":
+        return None, result
+    assert result.ename in ("", "ExitError"), result
+    status = int(re.search(r"code (\d+)", result.evalue)[1]) if result.ename else 0
+    assert len(re.findall(r'add -c "(\S+)"', result.notes)) == len(program.repairs.split())
+    return (result.stdout, status, take_device_code(notebook.folder)), result
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEED_COUNT))
+def test_every_version_is_as_under_nvcc(lasting, seed):
+    common = f"-arch=sm_{architecture()} -Xfatbin -compress=false"
+    for program in versions(seed, VERSIONS):
+        write_inputs(lasting.folder, program)
+        ours, result = under_cucell(lasting, program, f"{common} {program.flags}")
+        theirs = under_nvcc(lasting.folder, program, f"{common} {program.flags}")
+        assert ours == theirs, f"{program}\n{result}"
+        # With its headers precompiled, the next version takes the quickest way.
+        lasting.wait_for_background()
