@@ -314,7 +314,7 @@ def test_unchanged_cell_reuses_the_last_program_unless_that_is_gone(start, tmp_p
     result = run_until_cached(kernel, code)
     assert "cache hit   the whole program" in result.notes
     assert '"unused" was declared but never referenced' in result.notes
-    for program in tmp_path.glob("tmp/*/*/program"):
+    for program in tmp_path.glob("tmp/*/compile/*/program"):
         program.unlink(missing_ok=True)
     result = kernel.run(code)
     assert result.stdout == "7"

@@ -93,9 +93,6 @@ FAULTY = {
     "loop": Case(
         "for (int i = 0; i < 1000000; i++)\nidle<<<1, 2000>>>(); // here", [r"\(1000000 times\)"]
     ),
-    "one of two fetched": Case(
-        "idle<<<1, 2000>>>(); // here\nidle<<<1, 3000>>>();\ncudaGetLastError();", ["2000 threads"]
-    ),
     "fetched then failed": Case(
         "idle<<<1, 2000>>>(); // here\nif (cudaGetLastError()) return 3;",
         ["2000 threads", "exited with code 3"],
@@ -220,6 +217,17 @@ def test_faulty_program_is_explained(lasting, name):
     assert "// here" in told
     for pattern in case.says:
         assert re.search(pattern, told), told
+
+
+@pytest.mark.gpu
+def test_fetching_the_second_error_leaves_the_first_unread(lasting):
+    code = program(
+        "idle<<<1, 2000>>>(); // here\nidle<<<1, 3000>>>(); // next\ncudaGetLastError();"
+    )
+    result = lasting.run(code)
+    assert result.ename == "CudaError"
+    assert f"{place(code, result)}: error: " in result.report
+    assert f"{place(code, result, 'next')}: warning: " in result.report
 
 
 CORRECT = {

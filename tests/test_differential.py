@@ -5,6 +5,7 @@
 
 import os
 import re
+import signal
 import subprocess
 
 import pytest
@@ -42,13 +43,17 @@ def under_nvcc(folder, program, flags):
     if subprocess.run(command, cwd=folder, capture_output=True).returncode != 0:
         return None
     done = subprocess.run(["./plain"], cwd=folder, capture_output=True, text=True)
-    return done.stdout, done.returncode, take_device_code(folder)
+    # A crash loses what was still in the buffer of nvcc's program, so then only the signal counts.
+    return done.stdout if done.returncode >= 0 else None, done.returncode, take_device_code(folder)
 
 
 def under_cucell(notebook, program, flags):
     result = notebook.run(f'%%cu -c "{flags}"\n{program.text}', timeout=300)
     if result.ename == "CompileError":
         return None, result
+    if result.ename == "SignalError":
+        number = signal.Signals[re.search(r"SIG\w+", result.evalue)[0]]
+        return (None, -number, take_device_code(notebook.folder)), result
     assert result.ename in ("", "ExitError"), result
     status = int(re.search(r"code (\d+)", result.evalue)[1]) if result.ename else 0
     assert len(re.findall(r'add -c "(\S+)"', result.notes)) == len(program.repairs.split())

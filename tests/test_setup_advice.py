@@ -139,8 +139,12 @@ def exercise(tmp_path):
     return folder
 
 
-def test_paths_as_ptxas_records_them_are_understood(cli, toolkit, exercise):
-    """The sanitizer reads its file names from the line table that this test reads."""
+@pytest.mark.parametrize("backslash", ["\\", "/"])
+def test_paths_as_ptxas_records_them_are_understood(cli, toolkit, exercise, backslash):
+    """The sanitizer reads its file names from the line table that this test reads.
+
+    That of CUDA 13 then prints each backslash as a slash.
+    """
     (exercise / "a.cu").write_text(CELL)
     build = [toolkit / "bin/nvcc", "-lineinfo", "-cubin", "a.cu"]
     subprocess.run(build, cwd=exercise, check=True)
@@ -149,6 +153,7 @@ def test_paths_as_ptxas_records_them_are_understood(cli, toolkit, exercise):
     folders = dict(re.findall(r"^  (\d+)\t(/.*)", table, re.MULTILINE))
     files = re.findall(r"^  \d+\t(\d+)\t\d+\t\d+\t(.*)", table, re.MULTILINE)
     paths = {Path(name).suffix: f"{folders[folder]}/{name}" for folder, name in files}
+    paths = {kind: path.replace("\\", backslash).replace("//", "/") for kind, path in paths.items()}
     (toolkit / "log").write_text(
         "========= Invalid __global__ write of size 4 bytes\n"
         f"=========     at store+0x80 in {paths['.h']}:2\n"

@@ -210,12 +210,13 @@ def test_status_names_are_the_headers():
 
 SET_UP = "float *a; cudaMallocManaged(&a, 4096); for (int i = 0; i < 1024; i++) a[i] = 1;"
 DRIVER = "CUdevice d; CUcontext c; cuInit(0); cuDeviceGet(&d, 0); cuDevicePrimaryCtxRetain(&c, d); cuCtxSetCurrent(c);"
-WILD_PTX = ".version 7.0\\n.target sm_70\\n.address_size 64\\n.entry k() { st.global.u32 [8], 1; }"
+WILD_PTX = ".version 7.0\\n.target sm_70\\n.address_size 64\\n" + (
+    ".visible .entry k() { .reg .b64 a; mov.u64 a, 8; st.global.u32 [a], 1; ret; }"
+)
 ON_THE_GPU = {
     "thrust hides a launch": (
         "thrust/device_vector.h",
-        "thrust::device_vector<int> v(9);\nk<<<1, 2048>>>();\nthrust::fill(v.begin(), v.end(), 1);"
-        " int first = v[0];",
+        "thrust::device_vector<int> v(9);\nk<<<1, 2048>>>();\nint first = v[0];",
         "error",
         "k did not launch",
     ),

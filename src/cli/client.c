@@ -34,7 +34,8 @@ static gboolean is_watched(const char *status)
            env_get(environ, "CUDA_INJECTION64_PATH") != NULL;
 }
 
-/* Other magics change the engine's state, and the server lacks the descriptors of <(...). */
+/* The server runs only programs: other magics would change its state for later commands. It also
+ * lacks the command's descriptors, as of a <(...). */
 static gboolean can_be_served(char *const *arguments, const char *code)
 {
     g_autofree char *line = g_strjoinv(" ", (GStrv)arguments);
@@ -48,7 +49,8 @@ static void hash_link(Hash *key, const char *path)
     hash_add_text(key, target);
 }
 
-/* Programs inherit all this from the server, so it serves only commands that have the same. */
+/* Hashes all that a program would inherit from the server. A server serves only commands whose hash
+ * is the same as its own. */
 static HashText circumstances(const char *status)
 {
     Hash key = {0};
@@ -107,7 +109,8 @@ static Message await_message(int server)
                : (Message){MESSAGE_NONE, NULL};
 }
 
-/* A terminal has one server, so one from other circumstances must make way. */
+/* A terminal has one server. If the running one has another hash, it is told to end, and a new one
+ * is started. */
 static int find_server(char *key)
 {
     for (int attempt = 0; attempt < 2; attempt++) {

@@ -19,8 +19,8 @@ enum { EXIT_BY_SIGNAL = 128 };
 
 static gint first_signal;
 
-/* The second signal is for when a write to a stalled reader keeps the first from being noticed.
- * The janitor then clears up. */
+/* The first signal cancels the cell. If a blocked write to stdout keeps the cell from noticing, a
+ * second signal exits at once, and the janitor clears up. */
 static gpointer await_signal(gpointer cancel)
 {
     sigset_t signals;

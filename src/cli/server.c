@@ -159,7 +159,8 @@ int server_main(const char *circumstances)
     Server server = {engine_new(), fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), circumstances,
                      .client = -1};
     let_go_of_stdin();
-    /* Commands see the credentials of whoever listened last. */
+    /* SO_PEERCRED gives a client the credentials of the last process to call listen(), which must
+     * be this one. */
     listen(server.listener, SOMAXCONN);
     engine_stay_warm(server.engine);
     do {

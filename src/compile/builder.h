@@ -6,8 +6,8 @@
 /* What is kept between builds. Its calls are safe on any thread. */
 typedef struct Builder Builder;
 
-/* `single_use` is the token of a process that runs one cell, and must outlive the builder. With
- * NULL, tools are kept paused for later builds. */
+/* For a process that runs one cell, `single_use` is that cell's token, and must outlive the
+ * builder. With NULL, tools are kept paused for later builds. */
 Builder *builder_new(const char *private_folder, Cancel *single_use);
 void builder_free(Builder *builder);
 /* Ends the paused tools, and forgets the last build. */
@@ -15,7 +15,8 @@ void builder_release(Builder *builder);
 
 /* Always fills `build`, whose log explains an ERROR_COMPILE. */
 gboolean builder_build(Builder *builder, const BuildRequest *request, Build *build, GError **error);
-/* Fills only the toolkit, and gets ready for sources with the same headers as the request's. */
+/* Builds nothing. It fills in the toolkit, and pauses the tools after the headers of the request's
+ * sources. */
 gboolean builder_prepare(Builder *builder, const BuildRequest *request, Build *build,
                          GError **error);
 /* Takes the build back. The last one is kept, in case its cell runs again unchanged. */

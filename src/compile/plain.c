@@ -70,7 +70,8 @@ static gboolean add_runtime(GPtrArray *argv, const Folder *folder, const Plan *p
     g_autoptr(GString) file = g_string_new(NULL);
     for (char **word = arguments; *word != NULL; word++) {
         g_autofree char *escaped = text_substitute(*word, "[\\s'\"\\\\]", "\\\\\\0");
-        /* gcc puts the file's words in place of its name, which follows one -Xlinker. */
+        /* gcc replaces "-Xlinker @FILE" by "-Xlinker" and the file's words, so the first word needs
+         * no -Xlinker of its own. */
         g_string_append_printf(file, "%s%s\n", word == arguments ? "" : "-Xlinker ", escaped);
     }
     g_autofree char *cudart = locate_library("cudart", plan->library_dirs);

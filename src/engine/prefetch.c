@@ -66,8 +66,9 @@ static guint reap_builds(Prefetch *prefetch)
     return running;
 }
 
-/* A cell is built ahead only into the cache, whose entries are checked against the files as they
- * are when it really runs. Stopping at a cell that may write files only saves wasted work. */
+/* A build ahead only fills the cache, and the real build checks each entry against the files as
+ * they are then. So it can never be wrong. It stops at a cell that may write files only to avoid
+ * wasted work. */
 static void start_builds(Prefetch *prefetch)
 {
     guint running = reap_builds(prefetch);

@@ -5,8 +5,8 @@
 #include "base/emit.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cell/source.h"
 #include "draw/labels.h"
+#include "explain/device_path.h"
 
 enum { MAX_SHOWN = 10, MAX_CALLERS = 3, MAX_LETTERS = 300, MAX_QUOTED = 2000 };
 
@@ -118,55 +118,6 @@ static void read_entries(Log *log, const char *text)
     }
 }
 
-/*
- * A path in device code is spelt as in a C string, "/home/\303\234bung/a.cu", because ptxas does
- * not undo the PTX's escapes. It also takes a backslash in the file's own name for a separator, so
- * "gr\303\266\303\237e.h" comes back as "gr\303\266\303/237e.h".
- */
-static char *path_unescaped(const char *printed)
-{
-    g_autofree char *plain = g_strcompress(printed);
-    const char *slash = strrchr(printed, '/');
-    /* The split falls inside a character, so it leaves bad UTF-8. */
-    if (slash == NULL || g_utf8_validate(plain, -1, NULL))
-        return g_steal_pointer(&plain);
-    g_autofree char *joined = g_strdup(printed);
-    joined[slash - printed] = '\\';
-    g_autofree char *rejoined = g_strcompress(joined);
-    gboolean was_split =
-        text_matches(slash, "\\A/2[0-7]{2}") && g_utf8_validate(rejoined, -1, NULL);
-    return was_split ? g_steal_pointer(&rejoined) : g_steal_pointer(&plain);
-}
-
-/* What is left of a path however a tool treats its escapes and separators. */
-static char *skeleton_of(const char *path)
-{
-    return text_substitute(path, "[\\\\/]", "");
-}
-
-static const Source *source_printed_as(const Places *places, const char *printed)
-{
-    g_autofree char *wanted = skeleton_of(printed);
-    for (guint i = 0; i < places->sources->len; i++) {
-        const Source *source = places->sources->pdata[i];
-        g_autofree char *path = g_canonicalize_filename(source->name, places->cwd);
-        g_autofree char *escaped = g_strescape(path, NULL);
-        g_autofree char *skeleton = skeleton_of(escaped);
-        if (!g_str_equal(escaped, path) && g_str_equal(skeleton, wanted))
-            return source;
-    }
-    return NULL;
-}
-
-static char *file_printed_as(const Places *places, const char *printed)
-{
-    /* Host frames have no escapes, so a backslash in one is part of a name. */
-    if (g_path_is_absolute(printed) && g_file_test(printed, G_FILE_TEST_EXISTS))
-        return g_strdup(printed);
-    const Source *source = source_printed_as(places, printed);
-    return source != NULL ? g_strdup(source->name) : path_unescaped(printed);
-}
-
 /* A frame reads "f+0x70 in FILE:5", or in older versions "0x70 in FILE:5:f". The caller frees the
  * place's file, which is NULL unless it is the user's. */
 static Place users_place_in(const Places *places, const char *line)
@@ -174,7 +125,7 @@ static Place users_place_in(const Places *places, const char *line)
     g_auto(GStrv) frame = text_match(line, " in (.+?):(\\d+)(?=[: ]|\\z)");
     if (frame == NULL)
         return (Place){0};
-    Place place = {file_printed_as(places, frame[1]), text_to_int(frame[2]), 0};
+    Place place = {device_path_resolve(places, frame[1]), text_to_int(frame[2]), 0};
     if (!place_is_users(places, &place))
         g_clear_pointer(&place.file, g_free);
     return place;

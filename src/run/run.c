@@ -210,8 +210,8 @@ static gboolean launch(Run *run, GError **error)
     return run->process != NULL;
 }
 
-/* A launcher's exit code cannot tell a signal from a code, nor its own failure from the program's.
- */
+/* The node agents' reports take the place of the launcher's exit code, which cannot tell a signal
+ * from an exit, or the launcher's failure from the program's. */
 static void conclude_job(const Ranks *ranks, RunResult *result)
 {
     if (ranks->first_failure.code != 0)

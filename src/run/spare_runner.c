@@ -58,7 +58,8 @@ void spare_runner_release(SpareRunner *spare)
 
 void spare_runner_free(SpareRunner *spare)
 {
-    /* A compile error would otherwise wait for the teardown of a context that nothing has used. */
+    /* The spare is not waited for: after a compile error, the command would wait for the teardown
+     * of an unused context. */
     if (spare->process != NULL) {
         process_signal(spare->process, SIGKILL);
         process_abandon(g_steal_pointer(&spare->process));

@@ -18,7 +18,8 @@ void spare_runner_free(SpareRunner *spare_runner);
 void spare_runner_expect(SpareRunner *spare_runner, char *const *libraries);
 /* Starts a spare, unless one of this kind is waiting. */
 void spare_runner_prepare(SpareRunner *spare_runner, const RunnerKind *kind);
-/* The same in two steps, so that a reply need not wait for the second. */
+/* The same in two steps: the cell asks, and a background thread starts the process, so that the
+ * reply does not wait for it. */
 void spare_runner_want(SpareRunner *spare_runner, const RunnerKind *kind);
 void spare_runner_prepare_wanted(SpareRunner *spare_runner);
 void spare_runner_release(SpareRunner *spare_runner);

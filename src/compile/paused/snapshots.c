@@ -9,7 +9,7 @@
 #include "compile/tools/failure.h"
 #include "wire/shim.h"
 
-/* Each costs a few descriptors, however little memory it holds. */
+/* Each snapshot holds a few descriptors, however little memory it uses. */
 enum { MAX_SNAPSHOTS = 48 };
 /* As many as a program of one unit resumes. */
 enum { MAX_STANDBYS = 8 };
@@ -93,8 +93,8 @@ static void abandon_all(Snapshots *snapshots)
         g_atomic_int_set(&snapshot->is_abandoned, TRUE);
 }
 
-/* `tool` is the snapshot's own or its standby. What keeps a living one from answering is likely to
- * hold for the others, and each of them would cost another wait. */
+/* `tool` is the snapshot's process or its standby. If that is alive but does not answer, the other
+ * snapshots are probably stuck too. They are all dropped, rather than waited for in turn. */
 static gboolean request_fork(Snapshots *snapshots, Snapshot *snapshot, const Fork *tool,
                              const Folder *folder, ForkRequest request, const Cancel *cancel,
                              Fork *fork)
@@ -115,7 +115,8 @@ static Hash key_for(const Job *job, const ResumableStep *step, const Prefix *pre
     hash_add_words(&key, step->step.argv);
     hash_add_text(&key, prefix->name);
     hash_add(&key, prefix->data, prefix->size);
-    /* A paused tool stays in its folder even when another has taken that name. */
+    /* If the working folder is replaced by another of the same name, a paused tool is still in the
+     * old one. */
     struct stat folder = {0};
     stat(job->tool_env->cwd, &folder);
     hash_add(&key, &folder.st_ino, sizeof folder.st_ino);
@@ -310,7 +311,7 @@ static gboolean dismiss_standbys(Snapshots *snapshots, const GPtrArray *list, gb
     return found;
 }
 
-/* Snapshots share pages, so what the rest hold is measured again after each one that goes. */
+/* Snapshots share pages, so the total is measured again each time that one is dropped. */
 gint64 snapshots_trim(Snapshots *snapshots, gint64 budget)
 {
     g_autoptr(GPtrArray) list = list_recent(snapshots);
@@ -329,7 +330,7 @@ gint64 snapshots_trim(Snapshots *snapshots, gint64 budget)
     return budget - held;
 }
 
-/* A standby can come to hold as much as its tool maps, and so needs that much room. */
+/* A standby may copy every page of its snapshot, so it is made only if there is room for that. */
 void snapshots_stand_by(Snapshots *snapshots, gint64 room, const Cancel *cancel)
 {
     g_autoptr(GPtrArray) list = list_recent(snapshots);

@@ -7,7 +7,7 @@
 
 #include "compile/tools/step.h"
 
-/* The files that take a tool as far as one pause. */
+/* A file with just enough of a tool's input to take it to one pause. */
 typedef struct {
     const char *name;
     const char *data;
@@ -27,11 +27,12 @@ typedef struct {
 Snapshots *snapshots_new(void);
 void snapshots_free(Snapshots *snapshots);
 
-/* Like step_run(). When a paused tool fails in any way of its own, the step is run afresh. */
+/* Like step_run(), but forks a paused tool. If the fork fails other than with an error in the code,
+ * the step runs afresh. */
 gboolean step_resume(const Job *job, const Folder *folder, const ResumableStep *step,
                      Outcome *outcome);
 
-/* Like step_resume(), for a tool that reads no headers. It is spared only its start-up. */
+/* Like step_resume(), for a tool that reads no headers. The pause saves only its start-up. */
 gboolean step_resume_before(const Job *job, const Folder *folder, const Step *step,
                             char *const *inputs, Outcome *outcome);
 

@@ -53,7 +53,7 @@ void assembler_free(Assembler *assembler)
     g_free(assembler);
 }
 
-/* A compile that had to start over has written the assembly twice. */
+/* If the compiler started over, the early assembler may have read text that was then replaced. */
 static gboolean has_read_final_text(const Assembler *assembler)
 {
     g_autoptr(GBytes) read = folder_read(assembler->folder, ASSEMBLY_COPY);
@@ -86,7 +86,8 @@ gboolean assembler_finish(Assembler *assembler, Outcome *outcome)
     unlinkat(folder->fd, GROWING_MARK, 0);
     g_auto(Memo) memo = memo_open_step(assembler->job, folder, &assembler->step,
                                        WORDS(HOST_ASSEMBLY, EMBEDDED), outcome);
-    /* An early run could write over the object from the cache. */
+    /* The cache is skipped while an early assembler runs, since that could overwrite the restored
+     * object. */
     return (assembler->thread == NULL && memo_restore(&memo, folder)) ||
            memo_finish(&memo, folder, WORDS(UNIT_OBJECT), complete(assembler, &memo.outcome));
 }

@@ -52,7 +52,7 @@ static gpointer run_ptxas(gpointer data)
     return NULL;
 }
 
-/* The last lane to end packs them all, while cudafe++ may still be at work. */
+/* The lane that finishes last runs fatbinary, without waiting for cudafe++. */
 static gpointer finish_lane(gpointer data)
 {
     Lane *lane = data;

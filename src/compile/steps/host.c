@@ -61,8 +61,8 @@ static GStrv compile_flags(const Plan *plan)
         else if (!g_str_equal(*word, "-c") && g_strcmp0(*word, input) != 0)
             words_add(flags, *word);
     }
-    /* clang's own assembler would want the device code already, when it only writes assembly.
-     * It also warns of each flag that assembling has no use for. */
+    /* Even with -S, clang's integrated assembler would open the device code, which does not exist
+     * yet. clang also warns of each flag that assembling does not use. */
     if (words_contain(plan->cudafe, "--clang"))
         words_add_all(flags, WORDS("-fno-integrated-as", "-Qunused-arguments"));
     return words_finish(flags);

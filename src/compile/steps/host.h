@@ -19,7 +19,7 @@ void host_side_free(HostSide *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostSide, host_side_free)
 
 void host_side_guess(HostSide *host);
-/* Takes the stub if cicc has written it whole, as it has before it optimises. */
+/* Takes the stub if it is complete. cicc finishes writing it before it starts to optimise. */
 gboolean host_side_peek(HostSide *host);
 /* Call when cicc is done. */
 void host_side_take_stub(HostSide *host);
@@ -27,7 +27,8 @@ void host_side_take_stub(HostSide *host);
 gboolean host_side_finish(HostSide *host, Outcome *outcome);
 /* Only has the headers precompiled. */
 void host_side_prepare(HostSide *host);
-/* Call when fatbinary is done. Only keeps the C around the fatbin, for later builds to start on. */
+/* Call when fatbinary is done. Compiles nothing, but saves the C that wraps the fatbin, so that
+ * later builds can start their host compile early. */
 void host_side_learn(HostSide *host);
 
 /* The plan's compile step as cucell runs it: position-independent, so that the program can be

@@ -8,7 +8,7 @@ typedef struct {
     const char *whole;
     GBytes *prefix; /* what came from the headers; NULL when it cannot be precompiled */
     GString *pragmas;
-    Hash key; /* blind to the bodies of kernels, which the host compiler skips */
+    Hash key; /* a hash that leaves out the bodies of kernels, which the host compiler skips */
 } HostText;
 
 /* `bytes` is cudafe++'s output, followed by a NUL. `name` is that of the source. */

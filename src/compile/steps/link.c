@@ -81,7 +81,8 @@ static void add_objects(GPtrArray *argv, const Linking *linking)
         words_take(argv, g_strconcat(WORK_DIR "/", *object, NULL));
 }
 
-/* It compiles the C that the steps before it wrote, which an edit of host code leaves as it was. */
+/* This step compiles the C that nvlink and fatbinary wrote. An edit of host code does not change
+ * that C, so the result is cached. */
 static gboolean wrap_device_code(const Job *job, const Folder *folder, const Step *step,
                                  Outcome *outcome)
 {
@@ -160,7 +161,8 @@ static GStrv link_argv(const Linking *linking)
     return words_finish(argv);
 }
 
-/* Only gold is known to look at no object before it opens it. */
+/* Only gold is paused before it opens the objects. Other linkers may already have read their sizes
+ * or times. */
 static gboolean run_linker(const Job *job, const Folder *folder, const Linking *linking,
                            char *const *argv, Outcome *outcome)
 {

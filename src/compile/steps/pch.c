@@ -13,8 +13,8 @@
 #define PCH_HEADER "prefix.h"
 #define SUFFIX ".gch"
 
-/* A header's cache entry holds the checksum of its large file, and what the compiler rested on.
- * An empty checksum says that this prefix cannot be precompiled. */
+/* A precompiled header's cache entry holds the checksum of its .gch file, and its dependencies. An
+ * empty checksum says that this prefix cannot be precompiled. */
 #define ENTRY_TYPE "(say)"
 
 static GMutex lock;
@@ -43,8 +43,9 @@ static Hash key_for(const Job *job, char *const *flags, GBytes *prefix)
     return key;
 }
 
-/* A name for the file as it is now, or NULL when it is damaged. It has tens of megabytes, so it is
- * read again only when it may have changed. */
+/* Returns a name that changes whenever the .gch file does, or NULL when the file is damaged. The
+ * file has tens of megabytes, so its checksum is computed again only when its status has
+ * changed. */
 static char *verify(const char *path, const char *checksum)
 {
     struct stat status;
@@ -101,7 +102,7 @@ static void compile_header(const HeaderTask *task, Cancel *cancel)
         step_run(&job, folder, &(Step){"precompiling", "prefix", words_argv(argv)}, &outcome);
     Hash checksum = {0};
     g_autofree char *path = cache_path(tool_env->cache, task->key, SUFFIX);
-    /* A warning from the headers would never be seen again. */
+    /* Headers that give a warning are not precompiled, since later builds would not show it. */
     if (text_matches(outcome.log->str, ":\\d+: (warning|error)")) {
         record(tool_env, task->key, "", outcome.dependencies);
     } else if (compiled && dependencies_doubt(outcome.dependencies) == NULL &&
@@ -111,7 +112,8 @@ static void compile_header(const HeaderTask *task, Cancel *cancel)
         record(tool_env, task->key, hash_text(checksum).digits, outcome.dependencies);
     }
     unlink(output);
-    /* The build that asked for this may have trimmed the cache long ago. */
+    /* This finishes after the build's own upkeep, so it must keep the cache within its size
+     * itself. */
     cache_maintain(tool_env->cache, 0, 0, tool_env->cache_size);
 }
 
@@ -173,7 +175,7 @@ void pch_reject(const Job *job, char *const *flags, GBytes *prefix)
     Hash key = key_for(job, flags, prefix);
     g_autofree char *path = cache_path(job->tool_env->cache, key, SUFFIX);
     g_autoptr(Dependencies) none = dependencies_new();
-    /* One that only vanished under the compiler can be made again. */
+    /* If the file was merely deleted during the compile, the prefix may be precompiled again. */
     if (unlink(path) == 0)
         record(job->tool_env, key, "", none);
 }

@@ -160,7 +160,7 @@ gboolean front_end_run(const Job *job, const Folder *folder, Step step, char *co
     ResumableStep resumable = {step, step_option(preprocess, "-o"),
                                prefix_before(name, text, "\n# 1 \"" HEAD_PATH "\" 1"),
                                prefix_before(name, text, "\n# 1 \"" BODY_PATH "\" 1"), NULL};
-    /* With nothing but line markers in between, one pause is enough. */
+    /* A head with no includes adds only line markers, so it needs no pause of its own. */
     if (resumable.head.size < resumable.base.size + 4 * sizeof HEAD_PATH)
         resumable.head.name = NULL;
     return step_resume(job, folder, &resumable, outcome);

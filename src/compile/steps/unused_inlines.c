@@ -57,7 +57,7 @@ static char *end_of_stretch(char *at, const Header *header)
     return at;
 }
 
-/* One with no line long enough for the filler stays as it is. */
+/* Overwrites the body in place. A body with no line long enough for the filler is left as it is. */
 static void empty_body(char *body, gsize size)
 {
     static const char filler[] = "asm(\".err\");for(;;);";
@@ -89,7 +89,8 @@ static void empty_bodies(char *stretch, const char *end, const Header *header)
             empty_body(stretch + from, (gsize)(to - from));
 }
 
-/* What comes before the unit's own text is cuda_runtime.h, which is long and uses none of them. */
+/* Where to start looking for uses. The text before the unit's own is cuda_runtime.h, which is long
+ * and uses none of these functions. */
 static const char *possible_uses(const char *after_header)
 {
     const char *own = strstr(after_header, WORK_DIR "/" UNIT_HEAD);

@@ -62,7 +62,8 @@ Process *step_start(const Job *job, const Folder *folder, const Step *step, char
     return process_spawn(&spec, error);
 }
 
-/* The lookup of the tool itself happens here, out of the shim's sight. */
+/* We search the PATH for the tool ourselves, so the shim cannot record that search. This makes the
+ * same records for it. */
 static GBytes *trace_lookup(const char *tool, char *const *env)
 {
     GString *records = g_string_new(NULL);

@@ -20,8 +20,8 @@ typedef struct {
     int niceness;
 } Job;
 
-/* What steps leave besides their files. A step that returns FALSE and sets no error has said why in
- * the log: the fault is in the user's code or flags. */
+/* A step's results, apart from its files. A step that returns FALSE and sets no error has said why
+ * in the log. */
 typedef struct {
     GString *log;
     Dependencies *dependencies;

@@ -7,7 +7,8 @@
 #include "sys/sweep.h"
 #include "wire/shim.h"
 
-/* These differ between kernels and terminals. Tools do not get them, so keys can leave them out. */
+/* Variables that differ between kernels and terminals. They are hidden from the tools, so cache
+ * keys can leave them out. */
 static gboolean is_passing_variable(const char *entry)
 {
     return text_matches(entry, "\\A((JPY|JUPYTER\\w*?|CUCELL|SSH|VSCODE|TMUX|PYDEVD|SLURM)_\\w*|_|"

@@ -10,7 +10,7 @@ typedef struct {
     gint64 cache_size;
     char *cwd;
     GStrv env;
-    Hash key; /* of all in `cwd` and `env` that a tool could notice */
+    Hash key; /* a hash of `cwd` and of the variables that tools get */
 } ToolEnv;
 
 ToolEnv *tool_env_new(const char *scratch, const char *cache, gint64 cache_size, const char *cwd,

@@ -32,7 +32,8 @@ static gpointer build(gpointer data)
     return NULL;
 }
 
-/* The build has a thread of its own, so that this one can show its stage and keep its time. */
+/* The build runs on another thread, so that this one can show its stage and enforce the time
+ * limit. */
 static void build_watched(Work *work)
 {
     const Execution *execution = work->program->execution;
@@ -154,8 +155,8 @@ static gboolean has_same_architectures(const Machine *first, const Machine *seco
     return same;
 }
 
-/* Starting the driver to list the GPUs takes as long as half a build. So a new process builds for
- * the last list meanwhile, and again if that was wrong. */
+/* Starting the driver to list the GPUs takes half as long as a build. So a new process meanwhile
+ * builds for the GPUs that the last one found, and builds again if they have changed. */
 static void build_guessing(Program *program, StepLog *step_log, GError **error)
 {
     const Execution *execution = program->execution;

@@ -56,8 +56,8 @@ static Stacks *resolve_stacks(const Program *program, const char *path, const Jo
 static char *find_machine_problem(Program *program)
 {
     const Execution *execution = program->execution;
-    /* With CUCELL_ARCH nobody has asked yet, and asking through a launcher would queue another job.
-     */
+    /* With CUCELL_ARCH set, the GPUs have not been listed yet. Listing them through a launcher
+     * would queue another job, so that is not done. */
     if (program->machine == NULL && *program->launcher == NULL)
         program->machine = machine_find(execution, program->launcher, NULL);
     const Toolkit *toolkit = &program->build.toolkit;
@@ -85,7 +85,8 @@ gboolean evidence_check_run(Program *program, const char *path, const RunSpec *s
                          program->machine,
                          problem,
                          flag_text(&program->flags, FLAG_SANITIZE) != NULL};
-    /* A tool that runs the program turns its signal into an exit code of its own. */
+    /* A profiler or launcher reports the program's fatal signal as an exit code. The journal has
+     * the signal. */
     if (evidence.status.code != 0 && evidence.status.signal == 0 && journal->crash.signal > 0 &&
         journal->crash.signal < NSIG && program_is_wrapped(program))
         evidence.status = (ExitStatus){128 + journal->crash.signal, journal->crash.signal};

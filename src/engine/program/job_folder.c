@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "run/deframer.h"
 
-/* The job runs in the notebook's folder, so the other node sees that, and nearly always the home
- * folder. */
+/* The other node nearly always sees the home folder. Failing that, it must see the notebook's
+ * folder, since the job runs there. */
 static char *choose_parent(const Execution *execution)
 {
     if (execution->settings.shared_dir != NULL)

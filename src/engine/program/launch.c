@@ -185,7 +185,8 @@ gboolean program_launch(Program *program, Launch *launch, GError **error)
     g_auto(GStrv) argv = command_for(&run, error);
     if (argv == NULL)
         return FALSE;
-    /* A program in a process of its own gets the spare context's memory too. */
+    /* An executable makes its own GPU context, so the spare runner's is released to give it all the
+     * GPU's memory. */
     if (program->build.product != PRODUCT_LOADABLE)
         spare_runner_release(engine->spare_runner);
     RunSpec spec = spec_for(&run, argv);

@@ -103,7 +103,7 @@ Machine *machine_find(const Execution *execution, char *const *launcher, GError 
     Machine *machine = recall(engine, route);
     if (machine != NULL)
         return machine;
-    /* Background work has no cell to speak in, and submits no job. */
+    /* A build ahead must not submit a job: it has no cell in which to show the wait. */
     if (*launcher != NULL && execution->sink.receive == NULL) {
         fail(error, ERROR_SETUP, "The launcher has not been asked yet.");
         return NULL;
@@ -114,7 +114,7 @@ Machine *machine_find(const Execution *execution, char *const *launcher, GError 
     machine = machine_parse(report);
     if (*launcher == NULL && machine->gpus->len > 0)
         keep_for_guessing(execution, key, report);
-    /* A driver that is there but fails may be back for the next cell. */
+    /* A failure of an installed driver may pass, so that answer is not remembered. */
     enum { NO_DEVICE = 100 };
     if (*launcher != NULL || machine->driver_version == 0 || machine->driver_error == 0 ||
         machine->driver_error == NO_DEVICE) {

@@ -9,5 +9,6 @@
 Machine *machine_find(const Execution *execution, char *const *launcher, GError **error);
 /* Asks now, and for the free memory too. */
 Machine *machine_measure(const Execution *execution, char *const *launcher, GError **error);
-/* What an earlier process found here, if this one has yet to ask. It may no longer be so. */
+/* The GPUs that an earlier process found on this machine, which may have changed since. NULL if
+ * this process already knows, or none did. */
 Machine *machine_guess(const Execution *execution);

@@ -38,7 +38,7 @@ gboolean program_build_request(Program *program, BuildRequest *request, GPtrArra
 /* After the build: fails if it used a file that this kernel saved and another has replaced. */
 gboolean program_check_saved_files(const Program *program, GError **error);
 
-/* Whether it runs below another program, and so must be an executable. */
+/* Whether it is started by a launcher, a profiler or the like. */
 gboolean program_is_wrapped(const Program *program);
 /* Whether the way that it is run allows the runner. Its code must allow it too. */
 gboolean program_may_be_loaded(const Program *program);

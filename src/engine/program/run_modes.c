@@ -89,7 +89,8 @@ static GPtrArray *tool_command(const Program *program, const char *name, GError 
     return argv;
 }
 
-/* A tool's own failure explains the run's better than its exit code does. */
+/* Chooses the error to report. The tool's own is preferred, since it says more than the exit code
+ * that it caused. */
 static gboolean prefer(GError *tools, GError *runs, GError **error)
 {
     gboolean was_cut_short =

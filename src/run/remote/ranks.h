@@ -13,7 +13,7 @@ typedef struct {
 
 /* FALSE when the frame is not one of these reports. */
 gboolean ranks_take_frame(Ranks *ranks, guint32 type, const char *payload, gsize size);
-/* Whether a rank went missing, with no other's failure to explain it. */
+/* Whether a rank never reported its end, although no other rank failed. */
 gboolean ranks_were_lost(const Ranks *ranks);
 /* Reads and removes the file that a AGENT_FILE frame names. NULL when it cannot be read. */
 GBytes *ranks_take_file(const char *job_folder, const char *payload, gsize size);
