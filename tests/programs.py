@@ -43,7 +43,8 @@ FEATURES = {
         launch="gather<<<1, 32>>>(d);",
     ),
     "anonymous namespace": Feature(
-        code="namespace { __device__ int hidden = @; __global__ void peek(int *p) { *p = hidden; } }",
+        code="namespace { __device__ int hidden = @;\n"
+        "__global__ void peek(int *p) { *p = hidden; } }",
         launch="peek<<<1, 1>>>(d);",
     ),
     "architecture": Feature(
@@ -84,7 +85,8 @@ FEATURES = {
     ),
     "streams": Feature(
         "#include <iostream>\n#include <iomanip>",
-        run='std::cout << std::setw(8) << std::hex << @ << std::dec << " " << 0.1 * @ << std::endl;',
+        run="std::cout << std::setw(8) << std::hex << @ << std::dec"
+        ' << " " << 0.1 * @ << std::endl;',
     ),
     "strings": Feature(
         "#include <string>",
@@ -99,7 +101,8 @@ FEATURES = {
     "thread in a constructor": Feature(
         "#include <thread>\n#include <vector>",
         "thread_local std::vector<int> own(@); static int early;\n"
-        "static struct Early { Early() { std::thread([] { early = own.size(); }).join(); } } start;",
+        "static struct Early {\n"
+        "Early() { std::thread([] { early = own.size(); }).join(); } } start;",
         "show(early);",
     ),
     "destructors": Feature(
@@ -121,7 +124,8 @@ FEATURES = {
         '#include "packed.h"',
         run="show(sizeof(Packed)); show(weak_value());",
         files={
-            "packed.h": "#pragma once\n#pragma pack(push, 1)\nstruct Packed { char c; int i[@]; };\n"
+            "packed.h": "#pragma once\n#pragma pack(push, 1)\n"
+            "struct Packed { char c; int i[@]; };\n"
             '#pragma pack(pop)\nextern "C" int strong_value() { return @; }\n'
             '#pragma redefine_extname weak_value strong_value\nextern "C" int weak_value();\n'
         },
@@ -142,7 +146,8 @@ FEATURES = {
         "#else\n#define MAYBE 0\n#endif",
         run="puts(beside_file()); show(MAYBE + NESTED);",
         files={
-            "beside.h": '#include "sub/nested.h"\ninline const char *beside_file() { return __FILE__; }',
+            "beside.h": '#include "sub/nested.h"\n'
+            "inline const char *beside_file() { return __FILE__; }",
             "sub/nested.h": '#include "../maybe2.h"\n#define NESTED @\n',
             "maybe2.h": "",
         },

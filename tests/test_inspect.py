@@ -214,7 +214,8 @@ def replay(cli, tmp_path):
         script = tmp_path / "bin" / tool
         script.parent.mkdir()
         script.write_text(
-            '#!/bin/sh\nwhile [ "$1" != --log-file ]; do shift || exit; done\ncp recorded.log "$2"\n'
+            '#!/bin/sh\nwhile [ "$1" != --log-file ]; do shift || exit; done\n'
+            'cp recorded.log "$2"\n'
         )
         script.chmod(0o755)
         (tmp_path / "recorded.log").write_text(log)

@@ -31,7 +31,8 @@ PRINT_LINES = (
     'void *print(void *_) { for (int i = 0; i < 20000; i++) dprintf(1, "%d\\n", i); return 0; }'
 )
 SHOW_IMAGES = """static char pixels[300 * 300];
-void *show(void *_) { for (int i = 0; i < 10; i++) cucell_show_image(pixels, 300, 300, 1); return 0; }"""
+void *show(void *_) {
+    for (int i = 0; i < 10; i++) cucell_show_image(pixels, 300, 300, 1); return 0; }"""
 
 
 @pytest.mark.sanitized

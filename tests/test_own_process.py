@@ -1,4 +1,4 @@
-"""A program is loaded into the warm runner only if it cannot tell, and otherwise is an executable."""
+"""A program is loaded into the warm runner only if it cannot tell the difference."""
 
 import subprocess
 
@@ -73,7 +73,8 @@ LIBRARIES = {
         "(free(malloc(argc)), calls)",
     ),
     "operator new": (
-        "#include <stdlib.h>\nint calls; void *operator new(size_t n) { calls = 21; return malloc(n); }",
+        "#include <stdlib.h>\nint calls;\n"
+        "void *operator new(size_t n) { calls = 21; return malloc(n); }",
         "extern int calls;",
         "(delete new int, calls)",
     ),
@@ -129,12 +130,14 @@ CANNOT_TELL = {
         "#include <assert.h>\n#include <ctype.h>\n#include <math.h>\n#include <stdlib.h>\n"
         "#include <string.h>\n#include <sys/time.h>\n#include <time.h>\nint N = 7; float data[9];",
         "timeval t; gettimeofday(&t, 0); srand(time(0) + clock()); assert(isalpha(64 + argc));"
-        ' memset(calloc(9, argc), rand(), argc); fclose(fopen("out", "w")); sscanf("1", "%f", data);'
+        ' memset(calloc(9, argc), rand(), argc); fclose(fopen("out", "w"));'
+        ' sscanf("1", "%f", data);'
         ' printf("%.0f", fmax(atoi("1") + sin(argc) + ldexp(1, argc) + log1pf(argc), N));',
     ),
     "the usual C++ library": (
         "#include <chrono>\n#include <fstream>\n#include <iostream>\n#include <random>",
-        'std::mt19937 g(std::random_device{}()); std::ofstream("out") << std::normal_distribution<>()(g)'
+        "std::mt19937 g(std::random_device{}());"
+        ' std::ofstream("out") << std::normal_distribution<>()(g)'
         " << std::chrono::steady_clock::now().time_since_epoch().count(); std::cout << 7;",
     ),
 }
@@ -191,7 +194,8 @@ def test_python_passes_on_what_a_child_would_inherit(start):
     write = 'fclose(fopen("made", "w"));'
     report = """rlimit f, c; getrlimit(RLIMIT_NOFILE, &f); getrlimit(RLIMIT_STACK, &c); cpu_set_t s;
     sched_getaffinity(0, sizeof s, &s);
-    printf("%ld %ld %d %d", f.rlim_cur, c.rlim_cur >> 20, CPU_COUNT(&s), getpriority(PRIO_PROCESS, 0));"""
+    printf("%ld %ld %d %d", f.rlim_cur, c.rlim_cur >> 20,
+           CPU_COUNT(&s), getpriority(PRIO_PROCESS, 0));"""
     run(notebook, "", "")
     changes = """import os, resource as r
 os.umask(0o077); os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(os.nice(1), end="")

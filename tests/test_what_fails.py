@@ -66,7 +66,8 @@ RULES = {
     "copy only compared": (f'e = {BAD_COPY}; if (e) puts("failed");', "error"),
     "named copy": (f"puts(cudaGetErrorName({BAD_COPY}));", "warning"),
     "two copies described later": (
-        f"e = {BAD_COPY};\nauto f = {BAD_COPY}; puts(cudaGetErrorString(e)); cudaGetErrorString(f);",
+        f"e = {BAD_COPY};\nauto f = {BAD_COPY};"
+        " puts(cudaGetErrorString(e)); cudaGetErrorString(f);",
         "warning warning",
     ),
     "another error named": (f"{BAD_COPY}; cudaGetErrorName(cudaErrorNotReady);", "error"),
@@ -90,7 +91,8 @@ RULES = {
 
 def run_body(notebook, body, flags=""):
     return notebook.run(
-        f"%%cu {flags}\n{PRELUDE}int main() {{ cudaError_t e = cudaSuccess;\n{body} return e * 0; }}"
+        f"%%cu {flags}\n{PRELUDE}int main() {{ cudaError_t e = cudaSuccess;\n"
+        f"{body} return e * 0; }}"
     )
 
 
@@ -190,7 +192,8 @@ def test_floats_reach_a_library_and_its_status_comes_back(lasting):
 
 def test_functions_that_return_no_status_are_left_alone(lasting):
     body = """cusparseMatDescr_t m; cusparseCreateMatDescr(&m);
-    cusparseSetMatIndexBase(m, CUSPARSE_INDEX_BASE_ONE); printf("%d", cusparseGetMatIndexBase(m));"""
+    cusparseSetMatIndexBase(m, CUSPARSE_INDEX_BASE_ONE);
+    printf("%d", cusparseGetMatIndexBase(m));"""
     result = run_c(lasting, "cusparse.h", body, "cusparse")
     assert (result.status, result.stdout, result.notes) == ("ok", "1", "")
 
@@ -209,7 +212,10 @@ def test_status_names_are_the_headers():
 
 
 SET_UP = "float *a; cudaMallocManaged(&a, 4096); for (int i = 0; i < 1024; i++) a[i] = 1;"
-DRIVER = "CUdevice d; CUcontext c; cuInit(0); cuDeviceGet(&d, 0); cuDevicePrimaryCtxRetain(&c, d); cuCtxSetCurrent(c);"
+DRIVER = (
+    "CUdevice d; CUcontext c; cuInit(0); cuDeviceGet(&d, 0);"
+    " cuDevicePrimaryCtxRetain(&c, d); cuCtxSetCurrent(c);"
+)
 WILD_PTX = ".version 7.0\\n.target sm_70\\n.address_size 64\\n" + (
     ".visible .entry k() { .reg .b64 a; mov.u64 a, 8; st.global.u32 [a], 1; ret; }"
 )
@@ -249,13 +255,15 @@ ON_THE_GPU = {
     ),
     "fault in a library's kernel": (
         "cublas_v2.h",
-        "cublasHandle_t h; cublasCreate(&h); float two = 2; cublasSscal(h, 9, &two, (float *)8, 1);",
+        "cublasHandle_t h; cublasCreate(&h); float two = 2;"
+        " cublasSscal(h, 9, &two, (float *)8, 1);",
         None,
         "ILLEGAL_ADDRESS",
     ),
     "old cuBLAS returns values": (
         "cublas.h",
-        f"{SET_UP} cublasInit(); cublasSscal(4, 2, a, 1); if (cublasSdot(4, a, 1, a, 1) != 16) return 1;",
+        f"{SET_UP} cublasInit(); cublasSscal(4, 2, a, 1);"
+        " if (cublasSdot(4, a, 1, a, 1) != 16) return 1;",
         "",
         "",
     ),

@@ -1,25 +1,24 @@
 #include "base/inherited.h"
 
 #include <sched.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 
-/* Tools get descriptors with fixed numbers of up to 200, and each paused one holds a few of ours.
- */
+/* Tools get descriptors with fixed numbers up to 200, and each paused tool holds a few of ours. */
 enum { FEWEST_FILES = 256, USUAL_FILES = 1024 };
 
 static GMutex lock;
 static struct rlimit file_limit; /* all zeros until it is read */
+static gint copied_umask = -1;
 
-static int umask_of(const char *process)
+static int umask_of(const char *status)
 {
-    g_autofree char *path = g_build_filename("/proc", process, "status", NULL);
-    g_autofree char *status = file_read_text(path, NULL);
-    g_auto(GStrv) mask = status != NULL ? text_match(status, "^Umask:\\s*(\\d+)") : NULL;
-    return mask != NULL ? (int)g_ascii_strtoull(mask[1], NULL, 8) : -1;
+    const char *line = strstr(status, "\nUmask:");
+    return line != NULL ? (int)g_ascii_strtoull(strchr(line, ':') + 1, NULL, 8) : -1;
 }
 
 static void copy_limits(int thread)
@@ -55,13 +54,14 @@ static void copy_scheduling(int thread)
 
 void inherited_copy_from(int thread)
 {
-    g_autofree char *id = g_strdup_printf("%d/task/%d", getppid(), thread);
-    g_autofree char *path = g_build_filename("/proc", id, NULL);
-    if (access(path, F_OK) != 0)
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/status", getppid(), thread);
+    g_autofree char *status = file_read_text(path, NULL);
+    if (status == NULL)
         return;
-    int mask = umask_of(id);
+    int mask = umask_of(status);
     if (mask >= 0)
         umask((mode_t)mask);
+    g_atomic_int_set(&copied_umask, mask);
     copy_limits(thread);
     copy_scheduling(thread);
 }
@@ -94,7 +94,7 @@ void inherited_hash(Hash *hash)
         struct rlimit limits[RLIM_NLIMITS];
         cpu_set_t processors;
         int mask, priority;
-    } state = {.mask = umask_of("self"), .priority = getpriority(PRIO_PROCESS, 0)};
+    } state = {.mask = g_atomic_int_get(&copied_umask), .priority = getpriority(PRIO_PROCESS, 0)};
     for (__rlimit_resource_t resource = 0; resource < RLIM_NLIMITS; resource++)
         getrlimit(resource, &state.limits[resource]);
     sched_getaffinity(0, sizeof state.processors, &state.processors);

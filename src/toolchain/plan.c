@@ -127,11 +127,10 @@ static gboolean add_line(Plan *plan, const char *line, char *const *variables)
 {
     g_auto(GStrv) tool = text_match(line, "\\A\"\\$(\\w+)(/[^\"]+)\"(.*)");
     const char *rest = tool != NULL ? tool[3] : line;
-    g_autofree char *unquoted = text_substitute(rest, "\"(?:[^\"\\\\]|\\\\.)*+\"", "");
+    g_autofree char *unquoted = text_substitute(rest, "\"(?:[^\"\\\\]++|\\\\.)*+\"", "");
     if (strpbrk(rest, "$`") != NULL || strpbrk(unquoted, "|&;<>()*?~#") != NULL ||
-        text_matches(rest, "[ "
-                           "\"](@|-(flto|M|save-temps|g?split-dwarf|-coverage|fprofile|ftest-"
-                           "coverage|pg|fno-pi[ce]|no-pie|static|shared)\\b)"))
+        text_matches(rest, "[ \"](?:@|-(?:flto|M|save-temps|g?split-dwarf|-coverage|fprofile|"
+                           "ftest-coverage|pg|fno-pi[ce]|no-pie|static|shared)\\b)"))
         return FALSE;
     g_auto(GStrv) words = words_split(rest, NULL);
     g_autoptr(GPtrArray) argv = words_new();
@@ -169,9 +168,10 @@ static void read_toolkit(Plan *plan, const char *transcript)
         transcript, "-D__CUDACC_VER_MAJOR__=(\\d{1,3}) -D__CUDACC_VER_MINOR__=(\\d{1,2})");
     plan->version =
         version != NULL ? text_to_int(version[1]) * 1000 + text_to_int(version[2]) * 10 : 0;
-    g_autofree char *compiler = first_group(transcript, "^#\\$ (\\S*(?:\"[^\"]*\")?\\S*) .*-x c");
+    g_autofree char *compiler = first_group(plan->host_command, "\\A((?:\"[^\"]*\"|\\S)+)");
     plan->host_compiler = compiler != NULL ? g_shell_unquote(compiler, NULL) : NULL;
-    plan->host_command = first_group(transcript, "^#\\$ (.*-x c.*)|\\z");
+    if (plan->host_command == NULL)
+        plan->host_command = g_strdup("");
     plan->top = g_strdup(env_get(plan->variables, "TOP"));
     plan->include_dir = first_group(env_get(plan->variables, "INCLUDES"), "\"-I([^\"]+)\"");
     if (plan->include_dir == NULL)
@@ -189,6 +189,29 @@ static void read_toolkit(Plan *plan, const char *transcript)
     plan->library_dirs = words_finish(dirs);
 }
 
+/* These facts are needed even if the line as a whole is not understood. */
+static void read_facts(Plan *plan, const char *line)
+{
+    if (plan->host_command == NULL && strstr(line, "-x c") != NULL)
+        plan->host_command = g_strdup(line);
+    if (strstr(line, " -Wl,--start-group ") == NULL)
+        return;
+    plan->makes_program =
+        strstr(line, "-shared") == NULL || !text_matches(line, "[ \",]--?shared[ \",]");
+    plan->is_static =
+        strstr(line, "-static") != NULL && text_matches(line, "[ \"]--?static(-pie)?[ \"]");
+}
+
+static gboolean add_variable(Plan *plan, const char *line)
+{
+    gsize length = strspn(line, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_");
+    if (length == 0 || line[length] != '=')
+        return FALSE;
+    g_autofree char *name = g_strndup(line, length);
+    plan->variables = g_environ_setenv(plan->variables, name, line + length + 1, TRUE);
+    return TRUE;
+}
+
 Plan *plan_parse(const char *transcript)
 {
     Plan *plan = g_new0(Plan, 1);
@@ -199,19 +222,16 @@ Plan *plan_parse(const char *transcript)
     gboolean understood = TRUE;
     g_auto(GStrv) lines = g_strsplit(transcript, "\n", -1);
     for (char **line = lines; *line != NULL; line++) {
-        g_auto(GStrv) assignment = text_match(*line, "\\A#\\$ (\\w+)=(.*)");
-        if (assignment != NULL)
-            plan->variables = g_environ_setenv(plan->variables, assignment[1], assignment[2], TRUE);
-        else if (g_str_has_prefix(*line, "#$ "))
+        if (!g_str_has_prefix(*line, "#$ ")) {
+            if (!text_is_blank(*line))
+                g_string_append_printf(warnings, "%s\n", *line);
+        } else if (!add_variable(plan, *line + 3)) {
+            read_facts(plan, *line + 3);
             understood &= add_line(plan, *line + 3, plan->variables);
-        else if (!text_is_blank(*line))
-            g_string_append_printf(warnings, "%s\n", *line);
+        }
     }
     plan->warnings = g_string_free(warnings, FALSE);
     plan->is_understood = understood && is_whole(plan);
-    g_autofree char *link = first_group(transcript, "^(#\\$ .* -Wl,--start-group .*)");
-    plan->makes_program = link != NULL && !text_matches(link, "[ \",]--?shared[ \",]");
-    plan->is_static = link != NULL && text_matches(link, "[ \"]--?static(-pie)?[ \"]");
     read_toolkit(plan, transcript);
     return plan;
 }

@@ -75,13 +75,11 @@ static GString *lasting_pragmas(const char *prefix, const char *end)
  * a precompiled header loses. */
 #define MARKING_ATTRIBUTES                                                                         \
     "\\A(__)?(abi_tag|access|aligned|alloc_(align|size)|always_inline|artificial|assume_aligned|"  \
-    "cold|const|"                                                                                  \
-    "deprecated|error|externally_visible|fallthrough|fd_arg\\w*|flatten|format(_arg)?|gnu_inline|" \
-    "hot|leaf|malloc|may_alias|"                                                                   \
-    "min_vector_width|mode|no_sanitize\\w*|nodebug|noinline|non(null|string)|noreturn|nothrow|"    \
-    "packed|pure|returns_(nonnull|twice)|"                                                         \
-    "sentinel|simd|target|transparent_union|unused|used|vector_size|visibility|warn_unused(_"      \
-    "result)?|warning|weak(ref)?)(__)?\\z"
+    "cold|const|deprecated|error|externally_visible|fallthrough|fd_arg\\w*|flatten|format(_arg)?|" \
+    "gnu_inline|hot|leaf|malloc|may_alias|min_vector_width|mode|no_sanitize\\w*|nodebug|noinline|" \
+    "non(null|string)|noreturn|nothrow|packed|pure|returns_(nonnull|twice)|sentinel|simd|target|"  \
+    "transparent_union|unused|used|vector_size|visibility|warn_unused(_result)?|warning|"          \
+    "weak(ref)?)(__)?\\z"
 
 gboolean host_text_survives_precompiling(GBytes *prefix)
 {
@@ -90,7 +88,10 @@ gboolean host_text_survives_precompiling(GBytes *prefix)
     g_auto(GStrv) lists =
         text_match_all(code, "(?|__attribute(?:__)?\\s*+\\(\\s*+\\(((?:[^()]++|\\((?1)\\))*+)\\)|"
                              "\\bgnu(?:__)?\\s*+::?\\s*+([^]]*+)\\])");
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **list = lists; *list != NULL; list++) {
+        if (!g_hash_table_add(seen, *list))
+            continue;
         g_auto(GStrv) names =
             text_match_all(*list, "(?:gnu(?:__)?::)?(\\w++)\\s*+(\\((?:[^()]++|(?2))*+\\))?");
         for (char **name = names; *name != NULL; name++)

@@ -40,7 +40,8 @@ GStrv link_runtime_arguments(const Plan *plan)
 
 static gboolean is_toolkit_folder(const Plan *plan, const char *path)
 {
-    g_autofree char *folder = text_substitute(path, "/stubs/*\\z", "");
+    g_autofree char *folder =
+        g_str_has_suffix(path, "/stubs") ? g_path_get_dirname(path) : g_strdup(path);
     struct stat given;
     struct stat own;
     if (words_contain(plan->library_dirs, folder))
@@ -52,26 +53,43 @@ static gboolean is_toolkit_folder(const Plan *plan, const char *path)
     return FALSE;
 }
 
+/* The toolkit's libraries and the system's, which are known to work in the warm runner. */
+static gboolean is_usual_library(const char *name)
+{
+    return g_str_has_prefix(name, "npp") ||
+           words_contain(WORDS("c", "m", "dl", "rt", "pthread", "stdc++", "gomp", "cuda",
+                               "cudadevrt", "cudart", "cudart_static", "cublas", "cublasLt",
+                               "curand", "cufft", "cusparse", "cusolver", "nvrtc", "cudnn",
+                               "nvjpeg", "nvToolsExt"),
+                         name);
+}
+
+/* -Xcompiler also hands the linker options that only matter when compiling. */
+static gboolean only_affects_compiling(const char *word)
+{
+    return text_matches(word, "\\A-([UI].+|O[0-3sg]?|g\\w*|w|W(?!l,).*|pedantic|std=.*|"
+                              "m((arch|tune|cpu)=.*|(avx|sse|bmi)[\\w.]*|fma|f16c)|"
+                              "f(openmp|PIC|pic|permissive|(no-)?(strict-aliasing|rtti|inline|"
+                              "omit-frame-pointer|unroll-loops|tree-vectorize|exceptions)))\\z");
+}
+
+static gboolean is_usual_argument(const Plan *plan, const char *word)
+{
+    if (g_str_has_prefix(word, "-L"))
+        return is_toolkit_folder(plan, word + 2);
+    if (g_str_has_prefix(word, "-l"))
+        return is_usual_library(word + 2);
+    return g_str_has_prefix(word, WORK_DIR "/") || g_str_has_prefix(word, "-D") ||
+           words_contain(WORDS("-o", "-m64", "-pthread", "-Wl,--start-group", "-Wl,--end-group"),
+                         word) ||
+           only_affects_compiling(word);
+}
+
 const char *link_unusual_argument(const Plan *plan)
 {
-    for (char **word = plan->link + 1; *word != NULL; word++) {
-        gboolean is_usual =
-            g_str_has_prefix(*word, "-L")
-                ? is_toolkit_folder(plan, *word + 2)
-                : text_matches(
-                      *word,
-                      "\\A(" WORK_DIR "/.*|-(o|Wl,--(start|end)-group|pthread|"
-                      "l(c|m|dl|rt|pthread|stdc\\+\\+|gomp|cuda(devrt|rt|rt_static)?|cu("
-                      "blas(Lt)?|rand|fft|sparse|solver)|nvrtc|cudnn|npp[a-z]+|nvjpeg|nvToolsExt)|"
-                      /* -Xcompiler also hands the linker options that only matter when
-                         compiling. */
-                      "[DUI].+|O[0-3sg]?|g\\w*|w|W(?!l,).*|pedantic|std=.*|m(64|(arch|"
-                      "tune|cpu)=.*|(avx|sse|bmi)[\\w.]*|fma|f16c)|"
-                      "f(openmp|PIC|pic|permissive|(no-)?(strict-aliasing|omit-frame-"
-                      "pointer|unroll-loops|tree-vectorize|inline|rtti|exceptions))))\\z");
-        if (!is_usual)
+    for (char **word = plan->link + 1; *word != NULL; word++)
+        if (!is_usual_argument(plan, *word))
             return *word;
-    }
     return NULL;
 }
 
@@ -229,12 +247,11 @@ GStrv link_slow_libraries(const Dependencies *dependencies)
     g_autoptr(GPtrArray) files = dependencies_files(dependencies);
     for (guint i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
+        /* The linker reads libstdc++.so. A libstdc++.so.6 is a tool's own, and may be older. */
         gboolean is_slow =
             strstr(file, ".so") != NULL &&
-            text_matches(
-                file,
-                "(?<!/stubs)/"
-                "lib(stdc\\+\\+|cudart|cublas(Lt)?|curand|cufft|cusparse|cusolver)\\.so[.\\d]*\\z");
+            text_matches(file, "(?<!/stubs)/lib(stdc\\+\\+\\.so|"
+                               "cu(dart|blas(Lt)?|rand|fft|sparse|solver)\\.so[.\\d]*)\\z");
         char *path = is_slow ? realpath(file, NULL) : NULL;
         if (path != NULL)
             words_take(libraries, path);

@@ -9,45 +9,36 @@
 
 /* The parts of libc that behave the same in the runner. Left out are those that start processes,
  * change the environment, the limits or the descriptors, or inspect the process. */
-#define HARMLESS_LIBC                                                                                                          \
-    "\\A(__(isoc\\d+_)?)?(" /* stdio and files */                                                                              \
-    "v?(f|s|sn|d|as)?w?(printf|scanf)|f?(put|get)w?(s|c|char)|ungetw?c|get(line|delim)|perror|"                                \
-    "std(in|out|err)|"                                                                                                         \
-    "f(open|reopen|close|read|write|flush|seeko?|tello?|[gs]etpos|eof|error|ileno|(un)?lockfile)|"                             \
-    "rewind|clearerr|setv?buf|setlinebuf|tmpfile|remove|rename|uflow|overflow|open(_2)?|close|"                                \
-    "read|write|lseek|"                                                                                                        \
-    "[fl]?stat|access|mkdir|rmdir|unlink|(open|read|close)dir|getcwd|isatty|m(un)?map|" /* memory,                             \
-                                                                                           text                                \
-                                                                                           and                                 \
-                                                                                           numbers                             \
-                                                                                         */                                    \
-    "(m|c|re|aligned_)alloc|(posix_)?memalign|free|w?mem\\w+|(str|stp|wcs)\\w+|b(zero|cmp|copy|"                               \
-    "search)|"                                                                                                                 \
-    "ato(i|ll?|f)|qsort(_r)?|(l?l)?(abs|div)|ffs(l?l)?|s?rand(om|_r)?|[sdelm]rand48|"                                          \
-    "arc4random\\w*|"                                                                                                          \
-    "isw?(aln|alpha|blank|cntrl|digit|graph|lower|print|punct|space|upper|xdigit)\\w*|tow?(lower|"                             \
-    "upper)|"                                                                                                                  \
-    "ctype_\\w+|(mb|wc)\\w*to\\w+|setlocale|hton[ls]|ntoh[ls]|getopt\\w*|opt(arg|ind|err|opt)|" /* time, threads and ending */ \
-    "(diff|mk|asc|c|gm|local)?time(_r)?|clock(_get(time|res))?|gettimeofday|timespec_get|(u|nano)"                             \
-    "?sleep|pause|"                                                                                                            \
-    "pthread_(create|join|detach|self|equal|once|(mutex|cond|rwlock|barrier|spin|attr|key)\\w+|["                              \
-    "gs]etspecific)|"                                                                                                          \
-    "sem_(init|wait|trywait|post|destroy)|sched_yield|get_nprocs|sysconf|getpid|gethostname|"                                  \
-    "getenv|"                                                                                                                  \
-    "_?[eE]xit|atexit|abort|raise|signal|sigaction|sigemptyset|alarm|assert_fail|errno_location|_"                             \
-    "?(set|long)jmp"                                                                                                           \
+#define FILE_FUNCTIONS                                                                             \
+    "v?(f|s|sn|d|as)?w?(printf|scanf)|f?(put|get)w?(s|c|char)|ungetw?c|get(line|delim)|perror|"    \
+    "f(open|reopen|close|read|write|flush|seeko?|tello?|[gs]etpos|eof|error|ileno|(un)?lockfile)|" \
+    "std(in|out|err)|rewind|clearerr|setv?buf|setlinebuf|tmpfile|remove|rename|uflow|overflow|"    \
+    "open(_2)?|close|read|write|lseek|[fl]?stat|access|mkdir|rmdir|unlink|(open|read|close)dir|"   \
+    "getcwd|isatty|m(un)?map"
+#define DATA_FUNCTIONS                                                                             \
+    "(m|c|re|aligned_)alloc|(posix_)?memalign|free|w?mem\\w+|(str|stp|wcs)\\w+|ato(i|ll?|f)|"      \
+    "b(zero|cmp|copy|search)|qsort(_r)?|(l?l)?(abs|div)|ffs(l?l)?|s?rand(om|_r)?|[sdelm]rand48|"   \
+    "isw?(aln|alpha|blank|cntrl|digit|graph|lower|print|punct|space|upper|xdigit)\\w*|"            \
+    "arc4random\\w*|tow?(lower|upper)|ctype_\\w+|(mb|wc)\\w*to\\w+|setlocale|hton[ls]|ntoh[ls]|"   \
+    "getopt\\w*|opt(arg|ind|err|opt)"
+#define CONTROL_FUNCTIONS                                                                          \
+    "(diff|mk|asc|c|gm|local)?time(_r)?|clock(_get(time|res))?|gettimeofday|timespec_get|pause|"   \
+    "pthread_(create|join|detach|self|equal|once|(mutex|cond|rwlock|barrier|spin|attr|key)\\w+)|"  \
+    "pthread_[gs]etspecific|sem_(init|wait|trywait|post|destroy)|sched_yield|(u|nano)?sleep|"      \
+    "get_nprocs|sysconf|getpid|gethostname|getenv|_?[eE]xit|atexit|abort|raise|signal|sigaction|"  \
+    "sigemptyset|alarm|assert_fail|errno_location|_?(set|long)jmp"
+#define HARMLESS_LIBC                                                                              \
+    "\\A(__(isoc\\d+_)?)?(" FILE_FUNCTIONS "|" DATA_FUNCTIONS "|" CONTROL_FUNCTIONS                \
     ")(64)?(_unlocked)?(_chk)?\\z"
 
 /* What compilers emit by themselves, and the interfaces of cucell, CUDA and OpenMP. The driver API
  * is left out, since its calls would find the runner's cuInit() already made. */
 #define HARMLESS_SUPPORT                                                                           \
-    "\\A(_GLOBAL_OFFSET_TABLE_|_Unwind_Resume|__(cxa_\\w+|gxx_personality_v0|dso_handle|dynamic_"  \
-    "cast|"                                                                                        \
-    "stack_chk_fail|tls_get_addr|libc_single_threaded|once_proxy|aarch64_\\w+|[a-z]+[sdtxhb][fic]" \
-    "\\d?)|"                                                                                       \
-    "cucell_\\w+|(__)?cuda(?!SetValidDevices|ChooseDevice)[A-Z]\\w*|cu(blas|rand|fft|sparse|"      \
-    "solver)[A-Z]\\w*|nvrtc[A-Z]\\w*|"                                                             \
-    "(cudnn|npp[is]?|nvjpeg|nvtx)[A-Z]\\w*|GOMP_\\w+|omp_\\w+)\\z"
+    "\\A(_GLOBAL_OFFSET_TABLE_|_Unwind_Resume|__(cxa_\\w+|gxx_personality_v0|dso_handle|"          \
+    "dynamic_cast|stack_chk_fail|tls_get_addr|libc_single_threaded|once_proxy|aarch64_\\w+|"       \
+    "[a-z]+[sdtxhb][fic]\\d?)|cucell_\\w+|(__)?cuda(?!SetValidDevices|ChooseDevice)[A-Z]\\w*|"     \
+    "(cu(blas|rand|fft|sparse|solver|dnn)|nvrtc|npp[is]?|nvjpeg|nvtx)[A-Z]\\w*|(GOMP|omp)_\\w+)"   \
+    "\\z"
 
 Traits traits_new(void)
 {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/emit.h"
 #include "base/error.h"
@@ -19,10 +20,15 @@ void error_append_report(GError *error, const char *report)
 
 static Journal *read_journal(const char *program_path)
 {
-    Journal *journal = g_new0(Journal, 1);
+    Journal *journal = g_new(Journal, 1);
     g_autofree char *path = g_strconcat(program_path, JOURNAL_SUFFIX, NULL);
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
-    (void)!read(fd, journal, sizeof *journal);
+    /* The list of incidents is most of the file, and is usually empty. */
+    memset(journal, 0, offsetof(Journal, incidents));
+    if (read(fd, journal, offsetof(Journal, incidents)) > 0 && journal->incident_count > 0) {
+        memset(journal->incidents, 0, sizeof journal->incidents);
+        (void)!read(fd, journal->incidents, sizeof journal->incidents);
+    }
     journal_sanitise(journal);
     return journal;
 }
