@@ -13,14 +13,15 @@ PACKAGE_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm -lstdc
 HELPERS := $(BUILD)/lib/cucell
 KERNELSPEC := $(wildcard kernelspec/*)
 
-PROGRAM_SOURCES := $(filter-out src/helpers/% src/runtime/% src/shim/%,\
+PROGRAM_SOURCES := $(filter-out src/helpers/% src/runtime/% src/shim/% src/simulator/%,\
 	$(wildcard src/*/*.c src/*/*/*.c kernel/*.c))
+SIMULATOR_SOURCES := $(wildcard src/simulator/*/*.c)
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 # These run inside or beside other programs: libc only, and never with sanitizers.
 bare_objects = $(patsubst %.c,$(BUILD)/bare/%.o,$(1))
 
 HELPER_PROGRAMS := cucell-janitor cucell-node-agent cucell-runner
-HELPER_CODE := $(HELPER_PROGRAMS) libcucell-shim.so libcucell-runtime.so
+HELPER_CODE := $(HELPER_PROGRAMS) libcucell-shim.so libcucell-runtime.so libcucell-simulator.so
 HELPER_DATA := include/cucell/display.h $(KERNELSPEC)
 
 .PHONY: all install clean libraries
@@ -39,11 +40,16 @@ $(BUILD)/flags: libraries
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(PACKAGE_CFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+	$(CC) $(COMMON_FLAGS) $(PACKAGE_CFLAGS) $(CFLAGS) $(OWN_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
 $(BUILD)/bare/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+	$(CC) $(COMMON_FLAGS) $(CFLAGS) $(OWN_FLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+
+# The simulator's loops over a warp must be vectorised, and must round as they are written.
+SIMULATOR_FLAGS := -fno-math-errno -fno-trapping-math -ffp-contract=off
+$(call bare_objects,$(SIMULATOR_SOURCES)): private OWN_FLAGS := -O3 $(SIMULATOR_FLAGS)
+$(call objects,$(SIMULATOR_SOURCES)): private OWN_FLAGS := $(SIMULATOR_FLAGS)
 
 $(BUILD)/bin/cucell: $(call objects,$(PROGRAM_SOURCES))
 	@mkdir -p $(@D)
@@ -55,6 +61,10 @@ $(HELPERS)/cucell-node-agent: $(call bare_objects,src/helpers/node_agent.c src/s
 	src/sys/procfs.c src/wire/frame_reader.c)
 $(HELPERS)/libcucell-shim.so: $(call bare_objects,$(wildcard src/shim/*.c) src/sys/packet.c)
 $(HELPERS)/libcucell-runtime.so: $(call bare_objects,$(wildcard src/runtime/*.c))
+$(HELPERS)/libcucell-simulator.so: $(call bare_objects,$(SIMULATOR_SOURCES) src/wire/occupancy.c \
+	src/wire/simulated_device.c)
+$(HELPERS)/libcucell-simulator.so: private OWN_LIBS := -lm \
+	-Wl,--version-script=src/simulator/api/versions.map
 
 $(addprefix $(HELPERS)/,$(HELPER_PROGRAMS)):
 	@mkdir -p $(@D)
@@ -62,7 +72,7 @@ $(addprefix $(HELPERS)/,$(HELPER_PROGRAMS)):
 
 $(HELPERS)/%.so:
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -shared -Wl,-z,defs,-soname,$(@F) $^ -o $@
+	$(CC) $(LDFLAGS) -shared -Wl,-z,defs,-soname,$(@F) $^ $(OWN_LIBS) -o $@
 
 $(addprefix $(HELPERS)/,$(HELPER_DATA)): $(HELPERS)/%: %
 	install -D -m 644 $< $@

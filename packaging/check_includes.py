@@ -27,6 +27,11 @@ LAYERS = [
 DEPTH = {folder: depth for depth, row in enumerate(LAYERS) for folder in row}
 # These live in other processes. They use only the last row, and nothing includes them.
 OTHER_PROCESSES = ["src/runtime", "src/shim", "src/helpers"]
+# So does the simulator, whose folders may also include those after them in this list.
+SIMULATOR = [
+    f"src/simulator/{part}"
+    for part in ("api", "execute", "check", "decode", "memory", "arithmetic", "ptx")
+]
 
 
 def may_include(folder: str, other: str) -> bool:
@@ -34,6 +39,8 @@ def may_include(folder: str, other: str) -> bool:
         return True
     if folder in OTHER_PROCESSES:
         return other in LAYERS[-1]
+    if folder in SIMULATOR:
+        return other in LAYERS[-1] + SIMULATOR[SIMULATOR.index(folder) :]
     return folder in DEPTH and DEPTH.get(other, -1) > DEPTH[folder]
 
 

@@ -184,7 +184,7 @@ def test_a_thrust_program_shows_only_the_users_lines(inspect):
 
 
 def test_occupancy_agrees_with_the_toolkits_header(cli):
-    flags = f"-I{ROOT}/src {ROOT}/src/inspect/occupancy.c"
+    flags = f"-I{ROOT}/src {ROOT}/src/wire/occupancy.c"
     done = cli("run", FIXTURES / "occupancy_check.cu", "-c", flags, env=HOPPER)
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(re.fullmatch(r"(\d+) agree\n", done.stdout)[1]) > 1_000_000

@@ -10,8 +10,8 @@
 #include "explain/symbols.h"
 #include "inspect/block_sizes.h"
 #include "inspect/kernel_label.h"
-#include "inspect/occupancy.h"
 #include "toolchain/gpus.h"
+#include "wire/occupancy.h"
 
 enum { MAX_KERNELS = 40 };
 

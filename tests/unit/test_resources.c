@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "inspect/block_sizes.h"
 #include "inspect/gpu_info.h"
-#include "inspect/occupancy.h"
 #include "inspect/resources.h"
 #include "shown.h"
+#include "wire/occupancy.h"
 
 static void test_block_sizes(void)
 {

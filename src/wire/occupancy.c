@@ -1,4 +1,4 @@
-#include "inspect/occupancy.h"
+#include "wire/occupancy.h"
 
 #include <limits.h>
 #include <stddef.h>
