@@ -9,6 +9,7 @@ typedef struct Arena Arena;
 void *must_allocate(size_t count, size_t size); /* aligned to 64 bytes; for free() */
 Arena *arena_new(void);
 void *arena_allocate(Arena *arena, size_t count, size_t size); /* aligned to 16 bytes */
+void *arena_copy(Arena *arena, const void *array, size_t count, size_t size); /* NULL for none */
 char *arena_copy_text(Arena *arena, const char *text, size_t length);
 void arena_free(Arena *arena);
 
