@@ -8,7 +8,7 @@ typedef struct {
     EventSink sink;
     gint64 began;
     char id[40]; /* empty while it is not shown */
-    char text[96];
+    char text[160];
 } StatusLine;
 
 StatusLine status_line(EventSink sink);

@@ -23,7 +23,7 @@ const Magic magics[] = {
     {"%cuda_defaults", MAGIC_DEFAULTS, RUN_FLAGS | FLAG_BIT(FLAG_RESET), "",
      "Set flags for the cells that follow, or show them."},
     {"%cuda_help", MAGIC_HELP, NO_FLAGS, "[MAGIC]", "List the magics, or describe one."},
-    {"%gpu_info", MAGIC_GPU_INFO, FLAG_BIT(FLAG_LAUNCHER), "",
+    {"%gpu_info", MAGIC_GPU_INFO, FLAG_BIT(FLAG_LAUNCHER) | FLAG_BIT(FLAG_DEVICE), "",
      "Show the GPUs, their limits and their free memory."},
     {"!", MAGIC_SHELL_LINE, 0, "COMMAND",
      "Run a shell command. Its exit code does not fail the cell."},

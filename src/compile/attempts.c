@@ -75,20 +75,31 @@ static gboolean run_pipeline(const Pipeline *pipeline, Outcome *outcome)
     return !is_ahead && pipeline_run_nvcc(pipeline, outcome);
 }
 
-/* The file that -o names is nvcc's own work, with nothing of cucell's linked in. A program is also
- * built the usual way, to be run. */
-static gboolean make_products(const Pipeline *pipeline, const char *output, Outcome *outcome)
+/* The file that -o names is nvcc's own work, with nothing of cucell's linked in. */
+static gboolean write_output(Pipeline pipeline, const NvccFlags *chosen, Repairs repairs,
+                             Outcome *outcome)
 {
-    if (output == NULL || pipeline->request->is_ahead)
+    g_autoptr(GPtrArray) flags = words_new();
+    words_add_all(flags, chosen->output_flags);
+    repairs_apply(repairs, flags);
+    pipeline.flags = words_argv(flags);
+    return pipeline_write_file(&pipeline, chosen->output, outcome);
+}
+
+/* A program that -o names is also built the usual way, to be run. */
+static gboolean make_products(const Pipeline *pipeline, const NvccFlags *chosen, Repairs repairs,
+                              Outcome *outcome)
+{
+    if (chosen->output == NULL || pipeline->request->is_ahead)
         return run_pipeline(pipeline, outcome);
     if (!pipeline->plan->makes_program) {
         pipeline->build->product = PRODUCT_LIBRARY;
-        return pipeline_write_file(pipeline, output, outcome);
+        return write_output(*pipeline, chosen, repairs, outcome);
     }
     if (!run_pipeline(pipeline, outcome))
         return FALSE;
     g_auto(Outcome) second = outcome_new();
-    if (pipeline_write_file(pipeline, output, &second))
+    if (write_output(*pipeline, chosen, repairs, &second))
         return TRUE;
     g_string_truncate(outcome->log, 0);
     outcome_merge(outcome, &second);
@@ -103,6 +114,7 @@ static void add_notes(const Attempts *attempts, const Plan *plan, Repairs repair
     if (attempts->flags.output != NULL)
         words_take(build->notes, g_strconcat("Wrote ", attempts->flags.output, NULL));
     g_autofree char *cudart = locate_library("cudart", plan->library_dirs);
+    build->has_static_cudart = plan->is_static || cudart == NULL;
     if (plan->is_static && build->program != NULL)
         words_add(build->notes,
                   "The program is linked statically, so cucell cannot watch for CUDA errors.");
@@ -128,7 +140,7 @@ static gboolean build_with(const Attempts *attempts, Repairs repairs, GError **e
     g_auto(Outcome) outcome = outcome_new();
     g_autoptr(Plan) plan = make_plan(attempts, words_argv(flags), &outcome);
     Pipeline pipeline = {&attempts->job, attempts->request, words_argv(flags), plan, build};
-    gboolean built = plan != NULL && make_products(&pipeline, attempts->flags.output, &outcome);
+    gboolean built = plan != NULL && make_products(&pipeline, &attempts->flags, repairs, &outcome);
     g_string_assign(build->log, outcome.log->str);
     dependencies_merge(outcome.dependencies, build->dependencies);
     dependencies_free(build->dependencies);

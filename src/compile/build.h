@@ -14,6 +14,7 @@ typedef struct {
     char *const *flags;
     char *const *include_dirs;
     char *const *architectures; /* such as "sm_90" */
+    int simulated;              /* 75 if the program is to run on a simulated sm_75; else 0 */
     const char *nvcc;
     const char *cwd;
     char *const *env;
@@ -36,9 +37,10 @@ typedef struct {
 typedef struct {
     Folder *folder;
     Product product;
-    char *program;   /* the path of the executable or loadable program, else NULL */
-    GStrv arguments; /* for the program, from nvcc's --run-args */
-    GStrv libraries; /* that a runner could load ahead of it; may be NULL */
+    char *program;              /* the path of the executable or loadable program, else NULL */
+    gboolean has_static_cudart; /* so nothing can watch its CUDA calls, or take them over */
+    GStrv arguments;            /* for the program, from nvcc's --run-args */
+    GStrv libraries;            /* that a runner could load ahead of it; may be NULL */
     GString *log;
     GPtrArray *notes;
     char *command;          /* the plain nvcc command with the same result */

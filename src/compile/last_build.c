@@ -13,7 +13,7 @@ Hash build_request_key(const BuildRequest *request)
     hash_add_words(&key, request->architectures);
     hash_add_words(&key, WORDS((char *)request->nvcc, (char *)request->cwd));
     hash_add_words(&key, request->env);
-    int choices[] = {(int)request->wanted, request->keep_device_code};
+    int choices[] = {(int)request->wanted, request->keep_device_code, request->simulated};
     hash_add(&key, choices, sizeof choices);
     return key;
 }

@@ -5,13 +5,14 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "toolchain/gpus.h"
+#include "toolchain/simulated.h"
 
 #define FLAG_VARIABLES WORDS("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 
 void nvcc_flags_clear(NvccFlags *flags)
 {
     g_strfreev(flags->flags);
+    g_strfreev(flags->output_flags);
     g_strfreev(flags->variables);
     g_free(flags->output);
 }
@@ -126,21 +127,27 @@ static GStrv filter_words(Filter *filter, char *const *words)
     return words_finish(kept);
 }
 
-static GStrv variable_words(const BuildRequest *request, const char *variable)
+static GStrv variable_words(char *const *env, const char *variable)
 {
-    const char *value = env_get(request->env, variable);
+    const char *value = env_get(env, variable);
     return text_match_all(value != NULL ? value : "", "((?:\"[^\"]*\"|\\S)++)");
+}
+
+GStrv nvcc_flags_with_variables(char *const *flags, char *const *env)
+{
+    GPtrArray *all = words_new();
+    g_auto(GStrv) before = variable_words(env, FLAG_VARIABLES[0]);
+    g_auto(GStrv) after = variable_words(env, FLAG_VARIABLES[1]);
+    words_add_all(all, before);
+    words_add_all(all, flags);
+    words_add_all(all, after);
+    return words_finish(all);
 }
 
 static gboolean has_retired_arch(const Filter *filter, const BuildRequest *request)
 {
-    g_autoptr(GPtrArray) all = words_new();
-    g_auto(GStrv) before = variable_words(request, FLAG_VARIABLES[0]);
-    g_auto(GStrv) after = variable_words(request, FLAG_VARIABLES[1]);
-    words_add_all(all, before);
-    words_add_all(all, request->flags);
-    words_add_all(all, after);
-    const char *chosen = architecture_chosen(words_argv(all));
+    g_auto(GStrv) all = nvcc_flags_with_variables(request->flags, request->env);
+    const char *chosen = architecture_chosen(all);
     return chosen != NULL && is_retired(filter, (Option){ARCH, chosen, 1});
 }
 
@@ -148,7 +155,7 @@ static gboolean has_retired_arch(const Filter *filter, const BuildRequest *reque
 static void filter_variable(Filter *filter, const BuildRequest *request, const char *variable,
                             GPtrArray *all, GPtrArray *changed)
 {
-    g_auto(GStrv) typed = variable_words(request, variable);
+    g_auto(GStrv) typed = variable_words(request->env, variable);
     g_auto(GStrv) kept = filter_words(filter, typed);
     g_autofree char *value = g_strjoinv(" ", kept);
     words_add_all(all, kept);
@@ -166,6 +173,32 @@ static void add_conda_compiler(GPtrArray *flags, const BuildRequest *request)
     if (found != NULL && *found != NULL && env_get(request->env, "NVCC_CCBIN") == NULL &&
         !text_matches(given, "-ccbin|--compiler-bindir"))
         words_add_all(flags, WORDS("-ccbin", *found));
+}
+
+/* The flags for the simulator's device, which takes the place of an attached GPU. */
+static GStrv simulator_flags(const BuildRequest *request, char *const *supported, char *const *all)
+{
+    g_autofree char *device = g_strdup_printf("sm_%d", request->simulated);
+    char *const *wanted = *request->architectures != NULL ? request->architectures : WORDS(device);
+    g_auto(GStrv) architecture = architecture_flags(wanted, supported, all);
+    g_autoptr(GPtrArray) given = words_new();
+    words_add_all(given, architecture);
+    words_add_all(given, all);
+    g_auto(GStrv) added = simulated_build_flags(words_argv(given), request->simulated);
+    GPtrArray *flags = words_new();
+    words_add_all(flags, architecture);
+    words_add_all(flags, added);
+    return words_finish(flags);
+}
+
+static GStrv whole_line(const BuildRequest *request, char *const *for_device, char *const *own)
+{
+    GPtrArray *flags = words_new();
+    words_add_all(flags, for_device);
+    words_add_all(flags, own);
+    words_add(flags, "-Wno-deprecated-gpu-targets");
+    add_conda_compiler(flags, request);
+    return words_finish(flags);
 }
 
 NvccFlags nvcc_flags_choose(const BuildRequest *request, Build *build)
@@ -188,12 +221,11 @@ NvccFlags nvcc_flags_choose(const BuildRequest *request, Build *build)
     if (strstr(line, "=native") != NULL)
         words_take(variables, g_strconcat("CUCELL_BUILT_ON=", g_get_host_name(), NULL));
 
-    g_auto(GStrv) architecture =
-        architecture_flags(request->architectures, supported, words_argv(all));
-    GPtrArray *flags = words_new();
-    words_add_all(flags, architecture);
-    words_add_all(flags, own);
-    words_add(flags, "-Wno-deprecated-gpu-targets");
-    add_conda_compiler(flags, request);
-    return (NvccFlags){words_finish(flags), words_finish(variables), filter.output};
+    g_auto(GStrv) for_gpu = architecture_flags(request->architectures, supported, words_argv(all));
+    g_auto(GStrv) for_run = request->simulated != 0
+                                ? simulator_flags(request, supported, words_argv(all))
+                                : g_strdupv(for_gpu);
+    return (NvccFlags){whole_line(request, for_run, own),
+                       filter.output != NULL ? whole_line(request, for_gpu, own) : NULL,
+                       words_finish(variables), filter.output};
 }

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "compile/cache/cache.h"
 #include "engine/program/compile.h"
-#include "engine/program/machines.h"
 #include "engine/program/run_modes.h"
 #include "toolchain/locate.h"
 
@@ -92,29 +91,20 @@ static void examine_build(Report *report, Program *program, const Command *comma
     }
 }
 
-static void examine_gpus(Report *report, const Program *program)
+static void examine_machine(Report *report, Program *program)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Machine) machine = machine_find(program->execution, program->launcher, &error);
-    if (machine == NULL) {
+    g_clear_pointer(&program->machine, machine_unref);
+    program->machine = program->backend->find_machine(program, &error);
+    if (program->machine == NULL) {
         add_row(report, PROBLEM, "%s", error->message);
         return;
     }
-    if (machine->driver_version != 0)
-        add_row(report, "Driver", "supports CUDA %d.%d", machine->driver_version / 1000,
-                machine->driver_version % 1000 / 10);
-    else
-        add_row(report, "Driver", "none");
-    for (guint i = 0; i < machine->gpus->len; i++) {
-        const Gpu *gpu = machine_gpu(machine, (int)i);
-        g_autofree char *memory = text_bytes((double)gpu->values[GPU_TOTAL_MEMORY]);
-        add_row(report, "GPU", "%u: %s, sm_%d, %s", i, gpu->name, gpu_architecture(gpu), memory);
-    }
-    const Toolkit *toolkit = &program->build.toolkit;
-    g_autofree char *problem =
-        machine_problem(machine, toolkit->version,
-                        toolkit->architectures != NULL ? toolkit->architectures : WORDS(NULL),
-                        program->execution->env);
+    g_autoptr(GPtrArray) rows = words_new();
+    program->backend->describe_machine(program, rows);
+    for (char **row = words_argv(rows); *row != NULL; row += 2)
+        add_row(report, row[0], "%s", row[1]);
+    g_autofree char *problem = program->backend->find_problem(program);
     if (problem != NULL)
         add_row(report, PROBLEM, "%s\nCells still compile, and their host code runs.", problem);
 }
@@ -136,20 +126,19 @@ static void examine_all(Report *report)
 {
     g_autoptr(Cancel) cancel = cancel_new(NULL);
     g_autoptr(Engine) engine = engine_new();
-    Request request = {.code = "__global__ void kernel() {}\nint main() {}", .cancel = cancel};
-    g_autoptr(GPtrArray) commands = cell_parse(request.code, 1, NULL);
-    const Command *command = commands->pdata[0];
+    Request request = {.cancel = cancel};
     g_autoptr(GError) error = NULL;
     g_auto(Execution) execution = {0};
     g_auto(Program) program = {0};
     add_row(report, "cucell", "%s", CUCELL_VERSION);
     if (!execution_open(&execution, engine, &request, (EventSink){ignore_event, NULL}, &error) ||
-        !program_resolve_flags(&program, &execution, &command->flags, &error)) {
+        !program_resolve_flags(&program, &execution, &(Flags){0}, &error)) {
         add_row(report, PROBLEM, "%s", error->message);
         return;
     }
-    examine_build(report, &program, command);
-    examine_gpus(report, &program);
+    g_autoptr(GPtrArray) commands = cell_parse(program.backend->test_program, 1, NULL);
+    examine_build(report, &program, commands->pdata[0]);
+    examine_machine(report, &program);
     examine_cache(report, &execution);
 }
 

@@ -3,43 +3,13 @@
 #include "explain/verdict.h"
 #include "wire/cuda_errors.h"
 
-static void append_place(GString *text, const char *verb, const Evidence *evidence,
-                         const Stack *stack)
-{
-    Place place = stacks_place(evidence->stacks, stack);
-    g_autofree char *label = place_label(evidence->places, &place);
-    g_string_append_printf(text, "%s%s%s", verb, label != NULL ? " at " : "",
-                           label != NULL ? label : "");
-}
-
-static gboolean is_allocation(const Pointee *pointee)
-{
-    return pointee->kind >= MEMORY_DEVICE && pointee->kind <= MEMORY_PINNED;
-}
-
-char *pointee_text(const Evidence *evidence, const Pointee *pointee)
-{
-    static const char *const kinds[] = {"no memory that cucell knows of",
-                                        "nothing, being null",
-                                        "host memory",
-                                        "device memory",
-                                        "managed memory",
-                                        "pinned host memory"};
-    GString *text = g_string_new(kinds[pointee->kind < G_N_ELEMENTS(kinds) ? pointee->kind : 0]);
-    if (is_allocation(pointee))
-        append_place(text, " allocated", evidence, &pointee->made);
-    if (pointee->is_freed)
-        append_place(text, " and freed", evidence, &pointee->freed);
-    return g_string_free(text, FALSE);
-}
-
 static gboolean explain_free(GString *report, const Evidence *evidence, const Incident *incident)
 {
     const Pointee *pointee = &incident->pointees[0];
     g_autofree char *target = pointee_text(evidence, pointee);
     if (pointee->is_freed)
         report_detail(report, "This is a double free: the pointer is to %s.", target);
-    else if (is_allocation(pointee) && pointee->address != pointee->base)
+    else if (pointee_is_allocation(pointee) && pointee->address != pointee->base)
         report_detail(report, "The pointer is %" G_GUINT64_FORMAT " bytes past the start of %s.",
                       pointee->address - pointee->base, target);
     else
@@ -59,7 +29,7 @@ static gboolean explain_end(GString *report, const Evidence *evidence, const cha
         report_detail(report, "The %s is %s.", end, target);
     else if (pointee->kind == MEMORY_NULL)
         report_detail(report, "The %s is a null pointer.", end);
-    else if (is_allocation(pointee) && bytes > room)
+    else if (pointee_is_allocation(pointee) && bytes > room)
         report_detail(report,
                       "It covers %" G_GUINT64_FORMAT
                       " bytes, but the %s has room for %" G_GUINT64_FORMAT ": it is %s.",

@@ -172,23 +172,6 @@ static const char *fault_cause(const Incident *incident)
     }
 }
 
-static void explain_argument(GString *report, const Evidence *evidence, const LaunchFacts *launch)
-{
-    const Pointee *pointee = &launch->odd_pointee;
-    if (launch->odd_argument == 0)
-        return;
-    g_autofree char *target = pointee_text(evidence, pointee);
-    if (pointee->kind == MEMORY_HOST)
-        report_detail(report,
-                      "Argument %u is a host pointer. Give kernels memory from cudaMalloc or "
-                      "cudaMallocManaged.",
-                      launch->odd_argument);
-    else if (pointee->kind == MEMORY_NULL)
-        report_detail(report, "Argument %u is a null pointer.", launch->odd_argument);
-    else
-        report_detail(report, "Argument %u points to %s.", launch->odd_argument, target);
-}
-
 void explain_fault(GString *report, const Evidence *evidence, const Incident *incident)
 {
     report_detail(report, "%s", fault_cause(incident));
@@ -207,7 +190,7 @@ void explain_fault(GString *report, const Evidence *evidence, const Incident *in
             report_source(report, evidence->places, &place);
         }
         if (incident->error == CUDA_ILLEGAL_ADDRESS)
-            explain_argument(report, evidence, launch);
+            report_odd_argument(report, evidence, launch);
     }
     if (incident->launch_count > MAX_SUSPECTS)
         report_detail(report, "... and %u earlier ones", incident->launch_count - MAX_SUSPECTS);

@@ -8,7 +8,7 @@
 #include "cell/source.h"
 #include "wire/shim.h"
 
-enum { MAX_SHOWN_LINE = 200 };
+enum { MAX_SHOWN_LINE = 200, MAX_CALLERS = 3 };
 
 static const Source *find_source(const Places *places, const char *file)
 {
@@ -156,4 +156,16 @@ void report_detail(GString *report, const char *format, ...)
     g_string_append_vprintf(report, format, arguments);
     g_string_append_c(report, '\n');
     va_end(arguments);
+}
+
+void report_callers(GString *report, const Places *places, const GArray *frames)
+{
+    g_autofree char *previous = NULL;
+    for (guint i = 0; i < MIN(frames->len, MAX_CALLERS + 1); i++) {
+        char *label = place_label(places, &g_array_index(frames, Place, i));
+        if (i > 0 && g_strcmp0(label, previous) != 0)
+            report_detail(report, "Called from %s.", label);
+        g_free(previous);
+        previous = label;
+    }
 }

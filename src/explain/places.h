@@ -36,3 +36,5 @@ void report_entry(GString *report, const Places *places, const Place *place, Sev
 void report_source(GString *report, const Places *places, const Place *place);
 /* Appends an indented line. */
 void report_detail(GString *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Appends "Called from" for the first few of `frames` (of Place) after the innermost. */
+void report_callers(GString *report, const Places *places, const GArray *frames);

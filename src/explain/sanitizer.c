@@ -8,7 +8,7 @@
 #include "draw/labels.h"
 #include "explain/device_path.h"
 
-enum { MAX_SHOWN = 10, MAX_CALLERS = 3, MAX_LETTERS = 300, MAX_QUOTED = 2000 };
+enum { MAX_SHOWN = 10, MAX_LETTERS = 300, MAX_QUOTED = 2000 };
 
 /*
  * The tool prints one error per thread. The limit is high because only printed errors can be
@@ -154,18 +154,6 @@ static GArray *frames_of(const Places *places, const char *entry)
     return frames;
 }
 
-static void add_callers(GString *report, const Places *places, const GArray *frames)
-{
-    g_autofree char *previous = NULL;
-    for (guint i = 0; i < MIN(frames->len, MAX_CALLERS + 1); i++) {
-        char *label = place_label(places, &g_array_index(frames, Place, i));
-        if (i > 0 && g_strcmp0(label, previous) != 0)
-            report_detail(report, "Called from %s.", label);
-        g_free(previous);
-        previous = label;
-    }
-}
-
 static char *headline_of(const char *entry)
 {
     g_auto(GStrv) race = text_match(entry, "Race reported between (\\w+) access");
@@ -235,7 +223,7 @@ static void report_finding(GString *report, const Places *places, const Finding 
     add_race_partners(report, places, finding->entry);
     add_count(report, finding, is_cut);
     add_particulars(report, finding->entry);
-    add_callers(report, places, frames);
+    report_callers(report, places, frames);
 }
 
 static const char *advice_for(const char *tool)

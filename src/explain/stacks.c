@@ -13,6 +13,12 @@ static void each_pointee_stack(Pointee *pointee, GFunc visit, gpointer data)
     visit(&pointee->freed, data);
 }
 
+static void each_launch_stack(LaunchFacts *launch, GFunc visit, gpointer data)
+{
+    visit(&launch->stack, data);
+    each_pointee_stack(&launch->odd_pointee, visit, data);
+}
+
 static void each_stack(Journal *journal, GFunc visit, gpointer data)
 {
     visit(&journal->crash.stack, data);
@@ -25,10 +31,12 @@ static void each_stack(Journal *journal, GFunc visit, gpointer data)
         each_pointee_stack(&incident->pointees[0], visit, data);
         each_pointee_stack(&incident->pointees[1], visit, data);
         for (LaunchFacts *launch = incident->launches; launch < incident->launches + MAX_SUSPECTS;
-             launch++) {
-            visit(&launch->stack, data);
-            each_pointee_stack(&launch->odd_pointee, visit, data);
-        }
+             launch++)
+            each_launch_stack(launch, visit, data);
+    }
+    for (guint i = 0; i < journal->simulator.finding_count; i++) {
+        each_launch_stack(&journal->finding_facts[i].launch, visit, data);
+        each_pointee_stack(&journal->finding_facts[i].memory, visit, data);
     }
 }
 
@@ -46,13 +54,39 @@ static void end_text(char *text, gsize size)
     text[end - text] = '\0';
 }
 
+static void sanitise_trail(SourceTrail *trail)
+{
+    trail->depth = MIN(trail->depth, SOURCE_DEPTH);
+    for (guint i = 0; i < trail->depth; i++)
+        end_text(trail->lines[i].file, sizeof trail->lines[i].file);
+}
+
+static void sanitise_simulator(SimulatorRun *run)
+{
+    run->finding_count = MIN(run->finding_count, MAX_FINDINGS);
+    run->refusal_count = MIN(run->refusal_count, MAX_REFUSALS);
+    for (Finding *finding = run->findings; finding < run->findings + run->finding_count;
+         finding++) {
+        end_text(finding->kernel, sizeof finding->kernel);
+        end_text(finding->name, sizeof finding->name);
+        sanitise_trail(&finding->thread.source);
+        sanitise_trail(&finding->other.source);
+    }
+    for (Refusal *refusal = run->refusals; refusal < run->refusals + run->refusal_count;
+         refusal++) {
+        end_text(refusal->call, sizeof refusal->call);
+        end_text(refusal->what, sizeof refusal->what);
+    }
+}
+
 void journal_sanitise(Journal *journal)
 {
+    sanitise_simulator(&journal->simulator);
     journal->incident_count = MIN(journal->incident_count, MAX_INCIDENTS);
     each_stack(journal, bound_stack, NULL);
     for (Incident *incident = journal->incidents;
          incident < journal->incidents + journal->incident_count; incident++) {
-        incident->kind = incident->kind <= INCIDENT_SETUP ? incident->kind : INCIDENT_NONE;
+        incident->kind = incident->kind <= INCIDENT_REFUSED ? incident->kind : INCIDENT_NONE;
         end_text(incident->call, sizeof incident->call);
         end_text(incident->error_name, sizeof incident->error_name);
         end_text(incident->error_text, sizeof incident->error_text);

@@ -39,3 +39,13 @@ char *symbol_short(const char *mangled)
     cut_parameters(name);
     return text_substitute(name, "\\Avoid |\\(anonymous namespace\\)::", "");
 }
+
+char *symbol_label(const char *mangled)
+{
+    enum { MAX_LETTERS = 60 };
+    g_autofree char *name = symbol_short(mangled);
+    if (strlen(name) <= MAX_LETTERS)
+        return g_steal_pointer(&name);
+    g_autofree char *plain = text_substitute(name, "<.*", "<…>");
+    return text_substitute(plain, "::.*::", "::");
+}

@@ -5,3 +5,5 @@
 char *symbol_readable(const char *mangled);
 /* Without the return type, the parameters and anonymous namespaces: "add", or "sum<float, 256>". */
 char *symbol_short(const char *mangled);
+/* The same, and if that is long, also without template arguments and inner namespaces. */
+char *symbol_label(const char *mangled);

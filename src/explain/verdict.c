@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "explain/failed_library.h"
+#include "explain/findings.h"
+#include "explain/refusals.h"
 #include "wire/cuda_errors.h"
 
 char *exit_status_text(ExitStatus status)
@@ -44,6 +46,9 @@ static char *headline(const Incident *incident)
     case INCIDENT_SETUP:
         return g_strdup_printf("%s could not use the GPU: %s",
                                incident->launch_count > 0 ? launch : call, error);
+    case INCIDENT_REFUSED:
+        return g_strdup_printf("%s cannot run on the CPU",
+                               incident->launch_count > 0 ? launch : call);
     default:
         return g_strdup_printf("%s failed: %s", call, error);
     }
@@ -54,15 +59,14 @@ static void explain_setup(GString *report, const Evidence *evidence, const Incid
     if (evidence->machine_problem != NULL)
         report_detail(report, "%s", evidence->machine_problem);
     else if (incident->error == CUDA_DEVICES_UNAVAILABLE)
-        report_detail(
-            report,
-            "The GPU takes one process at a time, and another has it. nvidia-smi shows which.");
+        report_detail(report, "The GPU takes one process at a time, and another has it. nvidia-smi "
+                              "shows which. " CPU_ADVICE);
     else if (incident->error == CUDA_INITIALIZATION)
         report_detail(
             report,
             "CUDA could not start. It cannot in the child of a fork, once the parent has used it.");
     else
-        report_detail(report, "CUDA says: %s. `cucell doctor` checks the set-up.",
+        report_detail(report, "CUDA says: %s. `cucell doctor` checks the set-up. " CPU_ADVICE,
                       incident->error_text);
 }
 
@@ -77,7 +81,7 @@ static void add_surfacing(GString *report, const Evidence *evidence, const Incid
     else
         report_detail(report, "It surfaced later, in %s%s%s.", call, label != NULL ? " at " : "",
                       label != NULL ? label : "");
-    if (!evidence->was_sanitized && incident->error != CUDA_ASSERT)
+    if (evidence->sanitizer == NULL && incident->error != CUDA_ASSERT)
         report_detail(report, "For the exact line, run the cell again with --sanitize.");
 }
 
@@ -93,7 +97,7 @@ static gboolean lacks_gpu(const Evidence *evidence, const Incident *incident)
 static gboolean fails_cell(const Evidence *evidence, const Incident *incident)
 {
     if (incident->kind == INCIDENT_FAULT || incident->kind == INCIDENT_SETUP ||
-        lacks_gpu(evidence, incident))
+        incident->kind == INCIDENT_REFUSED || lacks_gpu(evidence, incident))
         return TRUE;
     return incident->kind != INCIDENT_CALL &&
            !stacks_user_has_read(evidence->stacks, &incident->readings);
@@ -124,6 +128,9 @@ static void add_incident(GString *report, const Evidence *evidence, const Incide
     case INCIDENT_SETUP:
         explain_setup(report, evidence, incident);
         break;
+    case INCIDENT_REFUSED:
+        explain_refusal(report, evidence, incident);
+        break;
     default:
         if (lacks_gpu(evidence, incident))
             explain_setup(report, evidence, incident);
@@ -141,7 +148,8 @@ static const Incident *add_incidents(GString *report, const Evidence *evidence)
     const Incident *fatal = NULL;
     for (const Incident *incident = journal->incidents;
          incident < journal->incidents + journal->incident_count; incident++) {
-        if (incident->kind == INCIDENT_NONE)
+        if (incident->kind == INCIDENT_NONE ||
+            (incident->kind == INCIDENT_FAULT && findings_explain_fault(journal)))
             continue;
         /* A launch that the program checked, and then gave up over, says more than its exit code.
          */
@@ -157,22 +165,43 @@ static const Incident *add_incidents(GString *report, const Evidence *evidence)
     return fatal;
 }
 
+static gboolean was_ended_at_refusal(const Journal *journal)
+{
+    for (guint i = 0; i < journal->incident_count; i++)
+        if (journal->incidents[i].kind == INCIDENT_REFUSED)
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean fail_with_title(const Evidence *evidence, char *title, GError **error)
+{
+    g_autofree char *ending = exit_status_text(evidence->status);
+    if (text_matches(title, "\\A(a|the) "))
+        title[0] = g_ascii_toupper(title[0]);
+    return evidence->status.code == 0 || was_ended_at_refusal(evidence->journal)
+               ? fail(error, ERROR_CUDA, "%s.", title)
+               : fail(error, ERROR_CUDA, "%s. The program %s.", title, ending);
+}
+
 gboolean verdict_judge(const Evidence *evidence, GString *report, GError **error)
 {
+    const Journal *journal = evidence->journal;
     const Incident *fatal = add_incidents(report, evidence);
+    g_autofree char *refused = explain_unseen_refusals(report, evidence);
+    g_autofree char *found = explain_findings(report, evidence);
     if (evidence->status.signal != 0)
         explain_crash(report, evidence);
+    guint count = journal->simulator.finding_count;
+    if (found != NULL && evidence->sanitizer != NULL && !findings_have_unsupported(journal))
+        return fail(error, ERROR_SANITIZER, "%s found %u problem%s.", evidence->sanitizer, count,
+                    text_plural(count));
+    g_autofree char *title =
+        fatal != NULL ? headline(fatal) : g_strdup(refused != NULL ? refused : found);
+    if (title == NULL && !stacks_user_has_read(evidence->stacks, &journal->unlisted_readings))
+        title = g_strdup("a launch or a copy failed");
+    if (title != NULL)
+        return fail_with_title(evidence, title, error);
     g_autofree char *ending = exit_status_text(evidence->status);
-    if (fatal != NULL ||
-        !stacks_user_has_read(evidence->stacks, &evidence->journal->unlisted_readings)) {
-        g_autofree char *title =
-            fatal != NULL ? headline(fatal) : g_strdup("a launch or a copy failed");
-        if (!text_matches(title, "\\A(cu|nvrtc)"))
-            title[0] = g_ascii_toupper(title[0]);
-        return evidence->status.code == 0
-                   ? fail(error, ERROR_CUDA, "%s.", title)
-                   : fail(error, ERROR_CUDA, "%s. The program %s.", title, ending);
-    }
     return evidence->status.code == 0 ||
            fail(error, evidence->status.signal != 0 ? ERROR_SIGNAL : ERROR_EXIT, "The program %s.",
                 ending);

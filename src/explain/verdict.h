@@ -1,20 +1,7 @@
 /* Judges a finished run, and explains its CUDA errors and its crash. No I/O. */
 #pragma once
 
-#include "base/process.h"
-#include "explain/stacks.h"
-#include "toolchain/gpus.h"
-
-typedef struct {
-    const Journal *journal;
-    const Stacks *stacks;
-    const Places *places;
-    ExitStatus status;
-    const char *stderr_tail;
-    const Machine *machine;
-    const char *machine_problem; /* NULL when there is none */
-    gboolean was_sanitized;
-} Evidence;
+#include "explain/evidence.h"
 
 /*
  * FALSE when the run fails the cell, with a summary as the error. Details and warnings are appended
@@ -35,5 +22,3 @@ void explain_crash(GString *report, const Evidence *evidence);
 
 /* "the kernel add", "a graph". */
 char *launch_name(const LaunchFacts *launch);
-/* "device memory allocated at Cell In[2], line 5 and freed at ...". */
-char *pointee_text(const Evidence *evidence, const Pointee *pointee);

@@ -64,10 +64,12 @@ static void load_library(const char *path, bool has_context)
 static void *get_ready(void *data)
 {
     char **argv = data;
-    bool held =
-        strcmp(argv[1], "warm") == 0 && driver_hold_context() && driver_keep_context_if_roomy();
+    bool held = strcmp(argv[1], RUNNER_WARM) == 0 && driver_hold_context() &&
+                driver_keep_context_if_roomy();
+    bool skips_cuda = strcmp(argv[1], RUNNER_SIMULATED) == 0;
     for (char **library = argv + 2; *library != NULL && !await_order(0); library++)
-        load_library(*library, held);
+        if (!skips_cuda || strncmp(basename(*library), "libcu", strlen("libcu")) != 0)
+            load_library(*library, held);
     while (held && !await_order(CHECK_MEMORY_MS))
         held = driver_keep_context_if_roomy();
     return NULL;

@@ -63,16 +63,13 @@ static const struct {
     {"Blocks per SM", as_count, GPU_BLOCKS_PER_MULTIPROCESSOR},
 };
 
-void gpu_info_show(const Machine *machine, EventSink sink)
+void gpu_info_show(const Machine *machine, const char *title, const char *noun, EventSink sink)
 {
     int count = (int)machine->gpus->len;
     g_autoptr(GPtrArray) headings = words_new();
     words_add(headings, "");
     for (int i = 0; i < count; i++)
-        words_take(headings, g_strdup_printf("GPU %d: %s", i, machine_gpu(machine, i)->name));
-    g_autofree char *title = g_strdup_printf(
-        "%d GPU%s, with a driver for CUDA %d.%d", count, text_plural((guint64)count),
-        machine->driver_version / 1000, machine->driver_version % 1000 / 10);
+        words_take(headings, g_strdup_printf("%s %d: %s", noun, i, machine_gpu(machine, i)->name));
     g_autoptr(Table) table = table_new(title, words_argv(headings));
     for (gsize row = 0; row < G_N_ELEMENTS(rows); row++) {
         table_add(table, "%s", rows[row].name);
@@ -80,4 +77,10 @@ void gpu_info_show(const Machine *machine, EventSink sink)
             table_take(table, rows[row].describe(machine_gpu(machine, i)->values, rows[row].which));
     }
     table_show(table, sink);
+}
+
+char *gpu_summary(const Gpu *gpu)
+{
+    g_autofree char *memory = text_bytes((double)gpu->values[GPU_TOTAL_MEMORY]);
+    return g_strdup_printf("%s, sm_%d, %s", gpu->name, gpu_architecture(gpu), memory);
 }

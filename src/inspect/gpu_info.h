@@ -4,4 +4,7 @@
 #include "cucell/events.h"
 #include "toolchain/gpus.h"
 
-void gpu_info_show(const Machine *machine, EventSink sink);
+/* Each device's column is headed by `noun`, its number and its name. */
+void gpu_info_show(const Machine *machine, const char *title, const char *noun, EventSink sink);
+/* "Tesla T4, sm_75, 15 GiB". */
+char *gpu_summary(const Gpu *gpu);

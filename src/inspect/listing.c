@@ -8,7 +8,7 @@
 #include "draw/labels.h"
 #include "draw/markup.h"
 #include "draw/page.h"
-#include "inspect/kernel_label.h"
+#include "explain/symbols.h"
 
 enum {
     MAX_LINES = 3000,
@@ -133,7 +133,7 @@ static void add_stretches(Listing *listing, const Routine *routine, guint count)
 
 static void add_heading(Listing *listing, const Routine *routine)
 {
-    g_autofree char *name = kernel_label(routine->symbol);
+    g_autofree char *name = symbol_label(routine->symbol);
     g_autofree char *count = label_count(routine->instruction_count);
     g_autofree char *file =
         place_label(listing->places, &(Place){.file = first_users_place(routine)->file});
@@ -166,7 +166,7 @@ static void name_left_out(Page *page, const char *kind, const GPtrArray *routine
 {
     g_autoptr(GPtrArray) names = words_new();
     for (guint i = 0; i < routines->len && names->len <= MAX_NAMED; i++) {
-        g_autofree char *name = kernel_label(((const Routine *)routines->pdata[i])->symbol);
+        g_autofree char *name = symbol_label(((const Routine *)routines->pdata[i])->symbol);
         if (!words_contain(words_argv(names), name))
             words_add(names, names->len < MAX_NAMED ? name : "…");
     }

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "draw/labels.h"
 #include "draw/page.h"
-#include "inspect/kernel_label.h"
+#include "explain/symbols.h"
 
 enum { MAX_KERNELS = 20, MAX_ADVISED = 5, MAX_ADVICE = 3, MAX_LETTERS = 600, MAX_TEXT = 200000 };
 
@@ -119,7 +119,7 @@ static GPtrArray *kernels_parse(const char *text)
 
 static void add_row(Table *table, const ProfiledKernel *kernel)
 {
-    table_take(table, kernel_label(kernel->name));
+    table_take(table, symbol_label(kernel->name));
     table_take(table, label_count(kernel->launches));
     table_add(table, "%s", kernel->grid);
     table_add(table, "%s", kernel->block);
@@ -187,7 +187,7 @@ static void add_advice(Page *page, const ProfiledKernel *kernel)
     g_autoptr(GPtrArray) paragraphs = words_new();
     words_add_all(paragraphs, found);
     g_ptr_array_sort(paragraphs, compare_advice);
-    g_autofree char *name = kernel_label(kernel->name);
+    g_autofree char *name = symbol_label(kernel->name);
     if (paragraphs->len > 0)
         page_remark(page, name, "· ncu's advice");
     for (guint i = 0; i < MIN(paragraphs->len, MAX_ADVICE); i++) {

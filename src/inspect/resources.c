@@ -9,7 +9,6 @@
 #include "draw/page.h"
 #include "explain/symbols.h"
 #include "inspect/block_sizes.h"
-#include "inspect/kernel_label.h"
 #include "toolchain/gpus.h"
 #include "wire/occupancy.h"
 
@@ -145,7 +144,7 @@ static void add_bytes(Table *table, int bytes)
 
 static void add_usage(Sheet *sheet, const KernelResources *kernel)
 {
-    table_take(sheet->usage, kernel_label(kernel->symbol));
+    table_take(sheet->usage, symbol_label(kernel->symbol));
     table_add(sheet->usage, "%d", kernel->registers);
     add_bytes(sheet->usage, kernel->shared);
     add_bytes(sheet->usage, kernel->local);
@@ -191,7 +190,7 @@ static void add_occupancy(Sheet *sheet, const KernelResources *kernel, BlockSize
     gboolean is_allowed = kernel->max_threads == 0 || size.threads <= kernel->max_threads;
     Occupancy occupancy = is_allowed ? occupancy_of(sheet->sm, needs) : (Occupancy){0};
     Table *table = sheet->occupancy;
-    table_take(table, kernel != sheet->last_kernel ? kernel_label(kernel->symbol) : g_strdup(""));
+    table_take(table, kernel != sheet->last_kernel ? symbol_label(kernel->symbol) : g_strdup(""));
     add_range(table, size.threads, most_threads);
     add_bytes(table, needs.shared_bytes);
     add_range(table, occupancy.blocks,

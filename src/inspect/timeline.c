@@ -20,9 +20,10 @@ static void operation_free(gpointer data)
     g_free(operation);
 }
 
-Timeline *timeline_new(void)
+Timeline *timeline_new(const char *device)
 {
     Timeline *timeline = g_new0(Timeline, 1);
+    timeline->device = device;
     timeline->operations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, operation_free);
     timeline->default_streams = g_hash_table_new(NULL, NULL);
     timeline->spans = g_array_new(FALSE, FALSE, sizeof(Span));

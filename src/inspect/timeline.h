@@ -5,7 +5,8 @@
 
 typedef struct Timeline Timeline;
 
-Timeline *timeline_new(void);
+/* `device` is what the reports call it, such as "GPU". The string must last. */
+Timeline *timeline_new(const char *device);
 void timeline_free(Timeline *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)
 

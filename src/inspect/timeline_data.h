@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct Timeline Timeline;
 struct Timeline {
+    const char *device;
     GHashTable *operations; /* by symbol or name */
     GHashTable *default_streams;
     GArray *spans; /* only the first MAX_SPANS calls */

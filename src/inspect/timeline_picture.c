@@ -354,7 +354,8 @@ static char *plain_text(const Chart *chart)
     const Schedule *schedule = chart->schedule;
     g_autofree char *elapsed = text_seconds((double)(schedule->end - schedule->start) / 1e9);
     g_autofree char *title =
-        g_strdup_printf("GPU timeline of %s (# kernel, > to device, < to host, = other%s)", elapsed,
+        g_strdup_printf("%s timeline of %s (# kernel, > to device, < to host, = other%s)",
+                        schedule->timeline->device, elapsed,
                         chart->piece_count > 1 ? "; long idle times are shortened" : "");
     g_autoptr(Table) table = table_new(title, WORDS("", ""));
     for (guint i = 0; i < chart->lane_count; i++) {

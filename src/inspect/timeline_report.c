@@ -86,8 +86,9 @@ static Totals add_up(const Schedule *schedule)
 
 static void show_operations(const Schedule *schedule, double total, EventSink sink)
 {
-    g_autoptr(Table) table = table_new(NULL, WORDS("Operation", "Calls", "GPU time", "Share",
-                                                   "Mean", "Grid", "Block", "Size", "GB/s"));
+    g_autofree char *time = g_strconcat(schedule->timeline->device, " time", NULL);
+    g_autoptr(Table) table = table_new(
+        NULL, WORDS("Operation", "Calls", time, "Share", "Mean", "Grid", "Block", "Size", "GB/s"));
     Operation rest = {0};
     for (guint i = 0; i < schedule->operations->len; i++) {
         const Operation *operation = operation_at(schedule, i);
@@ -108,19 +109,19 @@ static void show_operations(const Schedule *schedule, double total, EventSink si
 static void say_what_dominates(GString *text, const Schedule *schedule, Totals totals)
 {
     const Operation *top = operation_at(schedule, 0);
-    g_autofree char *all = time_text(totals.all);
+    g_autofree char *time = time_text(totals.all);
+    g_autofree char *all = g_strdup_printf("%s of %s time", time, schedule->timeline->device);
     double percent = 100 / fmax(totals.all, 1);
     if (totals.copies > totals.all / 2)
-        g_string_append_printf(
-            text, "Copies dominate: they take %.0f%% of the %s of GPU time, and kernels %.0f%%.",
-            totals.copies * percent, all, totals.kernels * percent);
+        g_string_append_printf(text,
+                               "Copies dominate: they take %.0f%% of the %s, and kernels %.0f%%.",
+                               totals.copies * percent, all, totals.kernels * percent);
     else if (top->time > totals.all / 2)
-        g_string_append_printf(text, "%s dominates: it takes %.0f%% of the %s of GPU time.",
-                               top->name, top->time * percent, all);
+        g_string_append_printf(text, "%s dominates: it takes %.0f%% of the %s.", top->name,
+                               top->time * percent, all);
     else
-        g_string_append_printf(
-            text, "Nothing dominates: %s takes the most, %.0f%% of the %s of GPU time.", top->name,
-            top->time * percent, all);
+        g_string_append_printf(text, "Nothing dominates: %s takes the most, %.0f%% of the %s.",
+                               top->name, top->time * percent, all);
     /* Pinned memory does not speed up small copies, so suggest it only above 1 ms. */
     if (totals.pageable_copies > totals.all / 2 && totals.pageable_copies > 1e6)
         g_string_append(text, " Pinned host memory (cudaMallocHost) would speed up large copies.");
@@ -136,8 +137,8 @@ static void say_how_busy(GString *text, const Schedule *schedule)
     if (schedule->idle <= elapsed / 4)
         return;
     g_string_append_printf(
-        text, " The GPU is idle for %.0f%% of the %s from its first operation to its last.",
-        floor(100 * schedule->idle / elapsed), elapsed_text);
+        text, " The %s is idle for %.0f%% of the %s from its first operation to its last.",
+        schedule->timeline->device, floor(100 * schedule->idle / elapsed), elapsed_text);
     if (schedule->spans->len >= 1000 && schedule->span_time / schedule->spans->len < 1e4)
         g_string_append(text, " Calls this short cost about as much to launch as to run.");
 }
@@ -189,7 +190,8 @@ void timeline_show(const Timeline *timeline, EventSink sink)
     schedule_init(&schedule, timeline);
     g_autoptr(GString) text = g_string_new(NULL);
     if (timeline->calls == 0) {
-        g_string_append(text, "The timeline is empty: no kernel or copy finished on the GPU.");
+        g_string_append_printf(text, "The timeline is empty: no kernel or copy finished on the %s.",
+                               timeline->device);
     } else {
         Totals totals = add_up(&schedule);
         timeline_show_picture(&schedule, sink);
@@ -233,9 +235,9 @@ void timeline_show_kernel_times(const Timeline *timeline, EventSink sink)
         show_problem(timeline, sink);
     g_auto(Schedule) schedule;
     schedule_init(&schedule, timeline);
+    g_autofree char *title = g_strconcat(timeline->device, " time of each launch", NULL);
     g_autoptr(Table) table =
-        table_new("GPU time of each launch",
-                  WORDS("Kernel", "Launches", "Median", "Spread", "Fastest", "Slowest"));
+        table_new(title, WORDS("Kernel", "Launches", "Median", "Spread", "Fastest", "Slowest"));
     guint kernels = 0;
     for (guint i = 0; i < schedule.operations->len; i++)
         if (operation_at(&schedule, i)->kind == ACTIVITY_KERNEL && ++kernels <= MAX_ROWS)

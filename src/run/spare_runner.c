@@ -21,7 +21,7 @@ struct SpareRunner {
     GStrv preloaded, wanted;
     char *next_cwd; /* with next_env, of the spare that spare_runner_want() asked for */
     GStrv next_env;
-    gboolean next_is_warm;
+    const char *next_mode;
     Process *retired;
     GPtrArray *discarded; /* spares that are on their way out */
 };
@@ -90,7 +90,7 @@ static Hash key_for(const RunnerKind *kind, char *const *libraries)
     hash_identity(&key, kind->cwd, FALSE);
     hash_add_text(&key, kind->cwd);
     hash_add_words(&key, kind->env);
-    hash_add(&key, &kind->is_warm, sizeof kind->is_warm);
+    hash_add_text(&key, kind->mode);
     inherited_hash(&key);
     const char *search_path = env_get(kind->env, "LD_LIBRARY_PATH");
     g_auto(GStrv) folders = g_strsplit_set(search_path != NULL ? search_path : "", ":;", -1);
@@ -115,7 +115,7 @@ static gboolean ensure_spare(SpareRunner *spare, const RunnerKind *kind, GError 
     g_auto(Fd) theirs = ends[1];
     g_autofree char *runner = installed_path("cucell-runner");
     g_autoptr(GPtrArray) argv = words_new();
-    words_add_all(argv, WORDS(runner, kind->is_warm ? "warm" : "cold"));
+    words_add_all(argv, WORDS(runner, (char *)kind->mode));
     spare->preloaded = g_strdupv(spare->wanted);
     words_add_all(argv, spare->preloaded);
     ProcessSpec spec = {words_argv(argv), kind->env, kind->cwd, &(FdMapping){theirs, RUNNER_FD},
@@ -159,7 +159,7 @@ void spare_runner_want(SpareRunner *spare, const RunnerKind *kind)
     g_strfreev(spare->next_env);
     spare->next_cwd = g_strdup(kind->cwd);
     spare->next_env = g_strdupv((GStrv)kind->env);
-    spare->next_is_warm = kind->is_warm;
+    spare->next_mode = kind->mode;
 }
 
 void spare_runner_prepare_wanted(SpareRunner *spare)
@@ -168,7 +168,7 @@ void spare_runner_prepare_wanted(SpareRunner *spare)
     g_autofree char *cwd = g_steal_pointer(&spare->next_cwd);
     g_auto(GStrv) env = g_steal_pointer(&spare->next_env);
     if (cwd != NULL)
-        ensure_spare(spare, &(RunnerKind){cwd, env, spare->next_is_warm}, NULL);
+        ensure_spare(spare, &(RunnerKind){cwd, env, spare->next_mode}, NULL);
 }
 
 Process *spare_runner_start(SpareRunner *spare, const RunnerKind *kind, const char *program,

@@ -8,7 +8,7 @@ typedef struct SpareRunner SpareRunner;
 typedef struct {
     const char *cwd;
     char *const *env;
-    gboolean is_warm;
+    const char *mode; /* a string that lasts, such as RUNNER_WARM */
 } RunnerKind;
 
 SpareRunner *spare_runner_new(void);

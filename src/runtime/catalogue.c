@@ -94,6 +94,14 @@ static bool contains_any(const char *name, const char *const *parts)
     return false;
 }
 
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    for (; *prefixes != NULL; prefixes++)
+        if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
+            return true;
+    return false;
+}
+
 /* The functions of the old cublas.h return their result or nothing. Each has a _v2 that replaced
  * it. */
 static bool is_old_cublas(const char *name)
@@ -126,7 +134,28 @@ static bool does_work(const Import *import)
                                "cuMemCreate", "cuMemAddress", "cuMemAdvise", "cuMemPrefetch"));
 }
 
-bool catalogue_describe(Import *import)
+/* The functions that never touch a GPU. cuRAND's do only with a generator that is made for one. */
+static bool works_without_gpu(const Import *import)
+{
+    if (import->api == API_CURAND)
+        return !is_named(import->name, "curandCreateGenerator") &&
+               !is_named(import->name, "curandCreatePoissonDistribution");
+    return import->api == API_NVRTC ||
+           (import->api != API_DRIVER && import->role == ROLE_NAME_ERROR);
+}
+
+/* NVIDIA's libraries hold machine code and a CUDA runtime of their own, beyond the simulator. */
+static bool needs_gpu(const Import *import, const char *library)
+{
+    return contains_any(library, NAMES("libcuda.", "libcublas", "libcurand.", "libcufft",
+                                       "libcusparse", "libcusolver", "libcudnn", "libcutensor",
+                                       "libcudss", "libcufile", "libcupti", "libnccl", "libnpp",
+                                       "libnvjpeg", "libnvblas", "libnvidia-ml")) &&
+           !works_without_gpu(import);
+}
+
+/* False if the import is from none of the APIs. */
+static bool describe_by_name(Import *import, const char *library)
 {
     size_t row = 0;
     while (row < COUNT(apis) &&
@@ -139,8 +168,20 @@ bool catalogue_describe(Import *import)
     for (size_t i = 0; import->role == ROLE_OTHER && i < COUNT(roles); i++)
         if (is_named(import->name, roles[i].name))
             import->role = roles[i].role;
-    Dl_info origin;
     return (import->role != ROLE_OTHER || returns_status(import)) &&
-           dladdr(import->function, &origin) != 0 &&
-           strstr(origin.dli_fname, apis[row].library) != NULL;
+           strstr(library, apis[row].library) != NULL;
+}
+
+bool catalogue_describe(Import *import)
+{
+    /* dladdr() is slow, so only names that may be NVIDIA's are looked up. */
+    Dl_info origin;
+    if (!starts_with_any(import->name, NAMES("cu", "__cuda", "nv", "nccl", "npp", "fftw")) ||
+        dladdr(import->function, &origin) == 0)
+        return false;
+    const char *library = basename(origin.dli_fname);
+    bool is_watched = describe_by_name(import, library);
+    if (is_simulated() && needs_gpu(import, library))
+        import->role = ROLE_REFUSED;
+    return is_watched || import->role == ROLE_REFUSED;
 }

@@ -8,8 +8,9 @@
 #include <string.h>
 
 #include "runtime/cuda.h"
+#include "runtime/runtime.h"
 
-enum { COPY_BY_ADDRESS = 4 /* cudaMemcpyDefault */, MEMORY_UNREGISTERED = 0 };
+enum { COPY_BY_ADDRESS = 4 /* cudaMemcpyDefault */, MEMORY_UNREGISTERED = 0, TYPE_MANAGED = 3 };
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `parameters` brings its own
 #define CUDA_CALL(name, parameters) ((int(*) parameters)cuda_function(name))
@@ -47,16 +48,27 @@ static bool driver_is_loaded(void)
     return driver != NULL;
 }
 
-static bool cuda_knows(const void *address)
+/* A cudaMemoryType, or -1 if CUDA cannot say. */
+static int memory_type(const void *address)
 {
     /* cudaPointerAttributes starts with its type, and has grown between releases. */
     union {
         int type;
         void *room[32];
     } attributes = {0};
-    return CUDA_CALL("cudaPointerGetAttributes", (void *, const void *))(&attributes, address) !=
-               0 ||
-           attributes.type != MEMORY_UNREGISTERED;
+    int error = CUDA_CALL("cudaPointerGetAttributes", (void *, const void *))(&attributes, address);
+    return error == 0 ? attributes.type : -1;
+}
+
+static bool cuda_knows(const void *address)
+{
+    return memory_type(address) != MEMORY_UNREGISTERED;
+}
+
+/* The simulator's managed memory is mapped like any other, but kernels may still be writing it. */
+static bool is_simulated_managed(const void *address)
+{
+    return journal->simulator.was_used && memory_type(address) == TYPE_MANAGED;
 }
 
 static const char *fetch_through_cuda(void *target, const char *source, size_t size)
@@ -83,11 +95,11 @@ const char *fetch_memory(void *target, const void *source, size_t size)
         return "the pointer is null";
     if (start + size < start)
         return unreadable;
-    if (is_plain_host_memory(start, start + size)) {
+    if (is_plain_host_memory(start, start + size) && !is_simulated_managed(source)) {
         memcpy(target, source, size);
         return NULL;
     }
-    if (!driver_is_loaded())
+    if (!is_simulated() && !driver_is_loaded())
         return unreadable;
     if (cuda_function("cudaMemcpy") == NULL)
         return "it is not host memory, and device memory is read through the shared libcudart, "

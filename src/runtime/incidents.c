@@ -23,6 +23,11 @@ static Incident *find_kind(IncidentKind kind)
     return NULL;
 }
 
+bool incidents_have_refusal(void)
+{
+    return find_kind(INCIDENT_REFUSED) != NULL;
+}
+
 /* The driver numbers its errors as the runtime does. */
 static bool has_cuda_codes(Api api)
 {
@@ -33,6 +38,8 @@ static IncidentKind classify(const Call *call, int error, bool is_launch)
 {
     Api api = call->import->api;
     bool lacks_cu_init = api == API_DRIVER && error == CUDA_INITIALIZATION;
+    if (simulation_refuses(call->import) && !cuda_error_is_fault(error))
+        return INCIDENT_REFUSED;
     if (has_cuda_codes(api) && cuda_error_is_fault(error))
         return INCIDENT_FAULT;
     if (has_cuda_codes(api) && cuda_error_is_setup(error) && !lacks_cu_init)
@@ -125,8 +132,8 @@ static void add_call_facts(Incident *incident, const Call *call)
     memcpy(incident->arguments, call->words, sizeof incident->arguments);
     pointee_describe(call->words[0], &incident->pointees[0]);
     pointee_describe(call->words[1], &incident->pointees[1]);
-    int (*memory_info)(uint64_t *, uint64_t *) =
-        (int (*)(uint64_t *, uint64_t *))driver_function("cuMemGetInfo_v2");
+    int (*memory_info)(uint64_t *, uint64_t *) = (int (*)(uint64_t *, uint64_t *))(
+        is_simulated() ? cuda_function("cudaMemGetInfo") : driver_function("cuMemGetInfo_v2"));
     if (incident->error == CUDA_OUT_OF_MEMORY && memory_info != NULL)
         memory_info(&incident->free_memory, &incident->total_memory);
 }

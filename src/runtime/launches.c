@@ -303,3 +303,59 @@ void launches_list_suspects(Incident *incident)
     }
     pthread_mutex_unlock(&lock);
 }
+
+/* How well a place fits a finding: 0 if it launches another kernel. */
+static int likeness(const LaunchSite *place, const char *name, const Finding *finding)
+{
+    const Configuration *launch = &place->configuration;
+    if (place->name == NULL || name == NULL || strcmp(place->name, name) != 0)
+        return 0;
+    return 1 + 2 * (place->number != 0) +
+           (memcmp(launch->grid, finding->grid, sizeof launch->grid) == 0 &&
+            memcmp(launch->block, finding->block, sizeof launch->block) == 0);
+}
+
+/* A long name is cut short in a finding, so the whole one is looked up. */
+static char *name_of_kernel(const Finding *finding)
+{
+    const char *found = NULL;
+    for (size_t i = 0; i < kernel_count; i++) {
+        if (strncmp(kernels[i].mangled, finding->kernel, sizeof finding->kernel - 1) != 0)
+            continue;
+        if (found != NULL && strcmp(found, kernels[i].mangled) != 0)
+            return NULL;
+        found = kernels[i].mangled;
+    }
+    return found != NULL ? demangled(found) : NULL;
+}
+
+static const LaunchSite *likeliest_place(const Finding *finding)
+{
+    char *name = name_of_kernel(finding);
+    const LaunchSite *best = NULL;
+    int most = 0;
+    for (const LaunchSite *place = places; place < places + site_count; place++) {
+        int fit = likeness(place, name, finding);
+        if (fit > most)
+            best = place, most = fit;
+        else if (fit == most && best != NULL && best->site != place->site)
+            best = NULL;
+    }
+    free(name);
+    return best;
+}
+
+void launches_find_culprit(const Finding *finding, FindingFacts *facts)
+{
+    pthread_mutex_lock(&lock);
+    const LaunchSite *place = likeliest_place(finding);
+    if (place != NULL) {
+        describe(place, &place->configuration, &facts->launch);
+        find_odd_argument(place, &facts->launch);
+        for (uint32_t rest = place->pointer_parameters; rest != 0 && facts->argument == 0;
+             rest &= rest - 1)
+            if (place->arguments[__builtin_ctz(rest)] - facts->memory.base < facts->memory.size)
+                facts->argument = (uint32_t)__builtin_ctz(rest) + 1;
+    }
+    pthread_mutex_unlock(&lock);
+}

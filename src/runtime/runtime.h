@@ -40,6 +40,7 @@ typedef enum {
     ROLE_MALLOC_PINNED,
     ROLE_PIN,
     ROLE_FREE,
+    ROLE_REFUSED, /* a library's function that would need a GPU, in a run on the CPU */
 } Role;
 
 /* One CUDA function that the program calls. */
@@ -74,6 +75,7 @@ extern _Thread_local int current_device;
 
 /* incidents.c */
 void incident_record(const Call *call, int error, const LaunchFacts *launch, const void *function);
+bool incidents_have_refusal(void);
 
 /* readings.c */
 void readings_add_failure(Readings *readings, Api api, int error);
@@ -97,6 +99,14 @@ void launches_settle(uint64_t last, const void *const *only_stream);
 /* A device that has not been waited for since its last launch, this thread's if possible. Or -1. */
 int launches_pending_device(void);
 void launches_list_suspects(Incident *incident);
+/* Fills in the launch that a finding came from, unless several are as likely. */
+void launches_find_culprit(const Finding *finding, FindingFacts *facts);
+
+/* simulation.c */
+void simulation_start(void);
+bool simulation_refuses(const Import *import);
+/* Adds what the runtime knows to each new finding. Call before launches are settled. */
+void simulation_note_findings(void);
 
 /* allocations.c */
 void allocation_add(MemoryKind kind, uintptr_t base, uint64_t size, const void *site);

@@ -102,6 +102,7 @@ __attribute__((constructor)) static void start(void)
         stack_locate_program(&program);
         crash_watch();
         imports_redirect(&program);
+        simulation_start();
         if (journal->cupti_path[0] != '\0')
             activity_start(journal->cupti_path);
     }

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ static void wait_for_device(const Call *call)
 {
     uint64_t last = launches_latest();
     int error = ((int (*)(void))cuda_function("cudaDeviceSynchronize"))();
+    simulation_note_findings();
     if (error != 0)
         incident_record(call, error, NULL, NULL);
     launches_settle(last, NULL);
@@ -164,8 +166,21 @@ static void note_result(const Call *call, int error, uint64_t last_launch)
     }
 }
 
+/* What a program printed after work that never happened would only mislead. Its exit handlers are
+ * skipped, since they may make such calls too. */
+_Noreturn static void end_at_refusal(void)
+{
+    wait_at_exit();
+    (void)fflush(NULL);
+    _exit(EXIT_FAILURE);
+}
+
 Word watch_call(const Call *call)
 {
+    if (call->import->role == ROLE_REFUSED) {
+        incident_record(call, CUDA_NOT_SUPPORTED, NULL, NULL);
+        end_at_refusal();
+    }
     if (call->import->role == ROLE_RESET && launches_pending_device() == current_device)
         wait_for_device(call);
     if (call->import->role == ROLE_RESET || call->import->role == ROLE_END_CONTEXT) {
@@ -175,7 +190,10 @@ Word watch_call(const Call *call)
     uint64_t last_launch = launches_latest();
     Word result = imports_call(call);
     int saved = errno;
+    simulation_note_findings();
     note_result(call, (int)result, last_launch);
+    if ((int)result != 0 && is_simulated() && incidents_have_refusal())
+        end_at_refusal();
     errno = saved;
     return result;
 }

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { DRIVER_NO_DEVICE = 100, DRIVER_MISMATCH = 803 };
+enum { DRIVER_IS_STUB = 34, DRIVER_NO_DEVICE = 100, DRIVER_MISMATCH = 803 };
 
 static void add_gpu(Machine *machine, const char *line)
 {
@@ -75,6 +75,15 @@ int architecture_lowest(char *const *names)
     return lowest;
 }
 
+gboolean machine_may_have_gpu(const Machine *machine, char *const *env)
+{
+    if (machine->driver_version == 0 || machine->driver_error == DRIVER_IS_STUB)
+        return machine->gpus->len > 0;
+    if (machine->driver_error == DRIVER_NO_DEVICE)
+        return g_environ_getenv((char **)env, "CUDA_VISIBLE_DEVICES") != NULL;
+    return machine->gpus->len > 0 || machine->driver_error != 0;
+}
+
 const char *hosted_gpu_advice(char *const *env)
 {
     /* Kaggle's image is built on Colab's, and has its variables too. */
@@ -107,8 +116,8 @@ static char *missing_gpu(const Machine *machine, char *const *env)
                            machine->driver_error);
 }
 
-char *machine_problem(const Machine *machine, int toolkit_version, char *const *supported,
-                      char *const *env)
+static char *find_problem(const Machine *machine, int toolkit_version, char *const *supported,
+                          char *const *env)
 {
     const Gpu *gpu = machine_gpu(machine, 0);
     if (gpu == NULL)
@@ -127,6 +136,13 @@ char *machine_problem(const Machine *machine, int toolkit_version, char *const *
             toolkit_version / 1000, toolkit_version % 1000 / 10, gpu->name, gpu_architecture(gpu),
             architecture_lowest(supported), toolkit_version / 1000 - 1);
     return NULL;
+}
+
+char *machine_problem(const Machine *machine, int toolkit_version, char *const *supported,
+                      char *const *env)
+{
+    g_autofree char *problem = find_problem(machine, toolkit_version, supported, env);
+    return problem != NULL ? g_strconcat(problem, " " CPU_ADVICE, NULL) : NULL;
 }
 
 const char *architecture_chosen(char *const *flags)

@@ -27,6 +27,11 @@ const Gpu *machine_gpu(const Machine *machine, int index);
 /* 90 for compute capability 9.0. */
 int gpu_architecture(const Gpu *gpu);
 
+/* Whether the driver knows of a GPU, even one that is hidden or that it cannot use. */
+gboolean machine_may_have_gpu(const Machine *machine, char *const *env);
+
+#define CPU_ADVICE "To run kernels on the CPU instead, add --device cpu."
+
 /* How to get a machine with a GPU on Colab or Kaggle. NULL anywhere else. */
 const char *hosted_gpu_advice(char *const *env);
 

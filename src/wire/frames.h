@@ -17,6 +17,8 @@ typedef enum {
     FRAME_SIGNALLED, /* the exit code that follows is 128 plus a signal */
     FRAME_DISPLAY,
     FRAME_ACTIVITY,
+    FRAME_PROGRESS, /* these two are the simulator's: see simulator_run.h */
+    FRAME_PROFILE,
 } FrameType;
 
 /*

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "wire/frames.h"
+#include "wire/simulator_run.h"
 
 #define JOURNAL_SUFFIX ".journal"
 
@@ -83,6 +84,7 @@ typedef enum {
     INCIDENT_LAUNCH,
     INCIDENT_FAULT,
     INCIDENT_SETUP,
+    INCIDENT_REFUSED, /* a call that cannot run on the CPU, at which the program was ended */
 } IncidentKind;
 
 typedef struct {
@@ -115,6 +117,13 @@ typedef struct {
     Stack stack;
 } Crash;
 
+/* What the runtime knows of one of the simulator's findings. What it does not know is zero. */
+typedef struct {
+    LaunchFacts launch;
+    Pointee memory;
+    uint32_t argument; /* of the launch, from 1, which points to that memory */
+} FindingFacts;
+
 typedef struct {
     /* From the engine. */
     char marker[FRAME_MARKER_SIZE];
@@ -127,4 +136,7 @@ typedef struct {
     Readings unlisted_readings;
     Crash crash;
     Incident incidents[MAX_INCIDENTS];
+
+    SimulatorRun simulator; /* its request is all zeros for a run on a GPU */
+    FindingFacts finding_facts[MAX_FINDINGS];
 } Journal;

@@ -31,9 +31,14 @@ static GString *deframe(const guint8 *data, gsize size, gsize step)
 static void judge_journal(const guint8 *data, gsize size)
 {
     g_autofree Journal *journal = g_new0(Journal, 1);
+    gboolean is_simulated = size % 2 != 0;
+    guint8 *part =
+        is_simulated ? (guint8 *)&journal->simulator : (guint8 *)&journal->incident_count;
+    gsize span = is_simulated ? offsetof(SimulatorRun, findings[1]) : 2 * sizeof(Incident);
+    journal->simulator.finding_count = journal->simulator.refusal_count = is_simulated;
+    journal->simulator.findings[0].kind = size / 2 % (FINDING_UNWRITTEN + 2);
     for (gsize at = 0; at + 3 <= size; at += 3)
-        ((guint8 *)journal)[offsetof(Journal, incident_count) +
-                            (data[at] << 8 | data[at + 1]) % (2 * sizeof(Incident))] = data[at + 2];
+        part[(data[at] << 8 | data[at + 1]) % span] = data[at + 2];
     journal_sanitise(journal);
     g_strfreev(stacks_addresses(journal));
     g_autoptr(GPtrArray) sources = sources_new();
@@ -43,7 +48,7 @@ static void judge_journal(const guint8 *data, gsize size)
     g_autoptr(Machine) machine = machine_parse("");
     int signal = size > 0 ? data[0] % 16 : 0;
     Evidence evidence = {journal, stacks,  &places, {signal != 0 ? 128 + signal : 0, signal},
-                         "",      machine, NULL,    FALSE};
+                         "",      machine, NULL,    NULL};
     g_autoptr(GString) report = g_string_new(NULL);
     gboolean passed = verdict_judge(&evidence, report, NULL);
     g_assert_true(signal == 0 || !passed);

@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const guint8 *data, size_t size)
 {
-    g_autoptr(Timeline) timeline = timeline_new();
+    g_autoptr(Timeline) timeline = timeline_new("GPU");
     shown_reset();
     timeline_add(timeline, data, size);
     timeline_show(timeline, shown_sink);

@@ -42,7 +42,7 @@ static int count_dropped(void *context, uint32_t stream, size_t *dropped)
 static void begin(void)
 {
     g_clear_pointer(&timeline, timeline_free);
-    timeline = timeline_new();
+    timeline = timeline_new("GPU");
     dropped_records = 0;
     shown_reset();
     g_array_append_vals(

@@ -158,7 +158,11 @@ static GStrv link_argv(const Linking *linking)
     const Plan *plan = linking->plan;
     g_autofree char *cudart = locate_library("cudart", plan->library_dirs);
     GPtrArray *argv = words_new();
-    for (char **word = plan->link; *word != NULL; word++) {
+    words_add(argv, plan->link[0]);
+    /* A link to the simulator, beside the program, must win over an rpath of the user's too. */
+    if (link_unusual_argument(plan) != NULL)
+        words_add(argv, "-Wl,-rpath,$ORIGIN");
+    for (char **word = plan->link + 1; *word != NULL; word++) {
         gboolean is_unused = (!linking->device_link && g_str_has_suffix(*word, "_dlink.o")) ||
                              (cudart != NULL && text_matches(*word, "\\A-lcudart(_static)?\\z"));
         if (g_str_equal(*word, WORK_DIR "/" UNIT_OBJECT))

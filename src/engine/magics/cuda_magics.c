@@ -11,9 +11,7 @@
 #include "engine/program/compile.h"
 #include "engine/program/inspect.h"
 #include "engine/program/launch.h"
-#include "engine/program/machines.h"
 #include "engine/program/run_modes.h"
-#include "inspect/gpu_info.h"
 
 static gboolean explain_no_main(const Program *program, const Command *command, GError **error)
 {
@@ -216,17 +214,6 @@ gboolean show_help(const Execution *execution, const Command *command, GError **
 gboolean show_gpus(const Execution *execution, const Command *command, GError **error)
 {
     g_auto(Program) program = {0};
-    if (!program_resolve_flags(&program, execution, &command->flags, error))
-        return FALSE;
-    /* The spare runner's GPU context would count as memory in use. */
-    spare_runner_release(execution->engine->spare_runner);
-    g_autoptr(Machine) machine = machine_measure(execution, program.launcher, error);
-    if (machine == NULL)
-        return FALSE;
-    g_autofree char *problem = machine_problem(machine, 0, WORDS(NULL), execution->env);
-    if (problem != NULL)
-        emit_note(execution->sink, "%s", problem);
-    else
-        gpu_info_show(machine, execution->sink);
-    return TRUE;
+    return program_resolve_flags(&program, execution, &command->flags, error) &&
+           program.backend->show_devices(&program, error);
 }

@@ -11,7 +11,7 @@ RunSpec run_spec_for(const Execution *execution, char *const *argv)
     Engine *engine = execution->engine;
     const Request *request = execution->request;
     return (RunSpec){.argv = argv,
-                     .place = {execution->cwd, execution->env, execution->settings.warm_gpu},
+                     .place = {execution->cwd, execution->env, NULL},
                      .spare_runner = engine->spare_runner,
                      .scratch = engine->scratch->path,
                      .stdin_fd = request->inherit_stdin ? STDIN_FILENO : -1,

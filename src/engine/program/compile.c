@@ -8,7 +8,6 @@
 #include "base/status.h"
 #include "base/task.h"
 #include "base/text.h"
-#include "engine/program/machines.h"
 #include "explain/diagnostics.h"
 #include "inspect/resources.h"
 
@@ -144,7 +143,7 @@ static void build_for_machine(Program *program, StepLog *step_log, GError **erro
 
 static gpointer find_machine(gpointer program)
 {
-    return machine_find(((Program *)program)->execution, WORDS(NULL), NULL);
+    return ((Program *)program)->backend->find_machine(program, NULL);
 }
 
 static gboolean has_same_architectures(const Machine *first, const Machine *second)
@@ -160,8 +159,7 @@ static gboolean has_same_architectures(const Machine *first, const Machine *seco
 static void build_guessing(Program *program, StepLog *step_log, GError **error)
 {
     const Execution *execution = program->execution;
-    gboolean asks_here = *program->launcher == NULL && execution->settings.arch == NULL;
-    g_autoptr(Machine) guess = asks_here ? machine_guess(execution) : NULL;
+    g_autoptr(Machine) guess = program->backend->guess_machine(program);
     GThread *finder = guess != NULL ? g_thread_try_new("gpus", find_machine, program, NULL) : NULL;
     if (finder != NULL) {
         program->machine = guess;

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/program/cell_process.h"
-#include "engine/program/machines.h"
 #include "explain/verdict.h"
 
 void error_append_report(GError *error, const char *report)
@@ -18,17 +17,23 @@ void error_append_report(GError *error, const char *report)
     error->message = message;
 }
 
+static void read_part(int fd, Journal *journal, gsize start, gsize end)
+{
+    (void)!pread(fd, (char *)journal + start, end - start, (off_t)start);
+}
+
+/* The lists are most of the file, and are usually empty. */
 static Journal *read_journal(const char *program_path)
 {
-    Journal *journal = g_new(Journal, 1);
+    Journal *journal = g_new0(Journal, 1);
     g_autofree char *path = g_strconcat(program_path, JOURNAL_SUFFIX, NULL);
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
-    /* The list of incidents is most of the file, and is usually empty. */
-    memset(journal, 0, offsetof(Journal, incidents));
-    if (read(fd, journal, offsetof(Journal, incidents)) > 0 && journal->incident_count > 0) {
-        memset(journal->incidents, 0, sizeof journal->incidents);
-        (void)!read(fd, journal->incidents, sizeof journal->incidents);
-    }
+    read_part(fd, journal, 0, offsetof(Journal, incidents));
+    if (journal->incident_count > 0)
+        read_part(fd, journal, offsetof(Journal, incidents), offsetof(Journal, simulator));
+    read_part(fd, journal, offsetof(Journal, simulator), offsetof(Journal, simulator.findings));
+    if (journal->simulator.finding_count > 0)
+        read_part(fd, journal, offsetof(Journal, simulator.findings), sizeof *journal);
     journal_sanitise(journal);
     return journal;
 }
@@ -61,15 +66,12 @@ static Stacks *resolve_stacks(const Program *program, const char *path, const Jo
 
 static char *find_machine_problem(Program *program)
 {
-    const Execution *execution = program->execution;
     /* With CUCELL_ARCH set, the GPUs have not been listed yet. Listing them through a launcher
      * would queue another job, so that is not done. */
     if (program->machine == NULL && *program->launcher == NULL)
-        program->machine = machine_find(execution, program->launcher, NULL);
-    const Toolkit *toolkit = &program->build.toolkit;
+        program->machine = program->backend->find_machine(program, NULL);
     if (program->machine != NULL)
-        return machine_problem(program->machine, toolkit->version, toolkit->architectures,
-                               execution->env);
+        return program->backend->find_problem(program);
     program->machine = machine_parse("");
     return NULL;
 }
@@ -78,6 +80,7 @@ gboolean evidence_check_run(Program *program, const char *path, const RunSpec *s
                             const RunResult *result, gboolean only_failure, GError **error)
 {
     g_autofree Journal *journal = read_journal(path);
+    program->was_simulated |= journal->simulator.was_used != 0;
     Places places = program_places(program);
     g_autoptr(Stacks) stacks = resolve_stacks(program, path, journal, &places);
     g_autofree char *problem = journal->incident_count > 0 ? find_machine_problem(program) : NULL;
@@ -90,7 +93,7 @@ gboolean evidence_check_run(Program *program, const char *path, const RunSpec *s
                          result->stderr_tail,
                          program->machine,
                          problem,
-                         flag_text(&program->flags, FLAG_SANITIZE) != NULL};
+                         flag_text(&program->flags, FLAG_SANITIZE)};
     /* A profiler or launcher reports the program's fatal signal as an exit code. The journal has
      * the signal. */
     if (evidence.status.code != 0 && evidence.status.signal == 0 && journal->crash.signal > 0 &&

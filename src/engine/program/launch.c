@@ -14,8 +14,8 @@
 #include "engine/program/evidence.h"
 #include "engine/program/job_folder.h"
 #include "explain/verdict.h"
+#include "inspect/kernel_progress.h"
 #include "run/deframer.h"
-#include "toolchain/locate.h"
 
 /* One run, and all that it holds. */
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     char marker[FRAME_MARKER_SIZE];
     Pictures *pictures;
     Capture hidden;
+    StatusLine progress;
     int stdin_file;
 } StagedRun;
 
@@ -48,6 +49,10 @@ static void take_frame(FrameType type, const char *payload, gsize size, gpointer
         pictures_show(run->pictures, payload, size, run->program->execution->sink);
     else if (type == FRAME_ACTIVITY && run->launch->timeline != NULL)
         timeline_add(run->launch->timeline, payload, size);
+    else if (type == FRAME_PROFILE && run->launch->profile != NULL)
+        line_profile_add(run->launch->profile, payload, size);
+    else if (type == FRAME_PROGRESS)
+        kernel_progress_show(&run->progress, payload, size);
 }
 
 static gboolean allows_programs(const Folder *folder, GError **error)
@@ -78,17 +83,6 @@ static gboolean place_program(StagedRun *run, GError **error)
     return run->path != NULL;
 }
 
-static char *locate_cupti(const Program *program)
-{
-    g_autoptr(GPtrArray) folders = words_new();
-    words_add_all(folders, program->build.toolkit.library_dirs);
-    g_autofree char *bin = g_path_get_dirname(program->nvcc);
-    words_take(folders, g_build_filename(bin, "../extras/CUPTI/lib64", NULL));
-    char *found = locate_library("cupti", words_argv(folders));
-    return found != NULL ? found
-                         : g_strdup_printf("libcupti.so.%d", program->build.toolkit.version / 1000);
-}
-
 static gboolean write_journal(const StagedRun *run, GError **error)
 {
     g_autofree Journal *journal = g_new0(Journal, 1);
@@ -97,9 +91,8 @@ static gboolean write_journal(const StagedRun *run, GError **error)
         *run->program->launcher == NULL ? inherited_file_limit() : (struct rlimit){0};
     journal->file_limit[0] = files.rlim_cur;
     journal->file_limit[1] = files.rlim_max;
-    g_autofree char *cupti =
-        run->launch->timeline != NULL ? locate_cupti(run->program) : g_strdup("");
-    g_strlcpy(journal->cupti_path, cupti, sizeof journal->cupti_path);
+    if (!run->program->backend->equip_run(run->program, run->launch, run->folder, journal, error))
+        return FALSE;
     g_autofree char *name = g_strconcat(strrchr(run->path, '/') + 1, JOURNAL_SUFFIX, NULL);
     return folder_write(run->folder, name, journal, sizeof *journal, error);
 }
@@ -135,12 +128,20 @@ static gboolean open_stdin(StagedRun *run, GError **error)
            fail_errno(error, "Cannot read --stdin %s", name);
 }
 
+static RunnerKind runner_kind(const Program *program)
+{
+    const Execution *execution = program->execution;
+    return (RunnerKind){execution->cwd, execution->env,
+                        program->backend->runner_mode(&execution->settings)};
+}
+
 static RunSpec spec_for(StagedRun *run, char *const *argv)
 {
     const Program *program = run->program;
     const Launch *launch = run->launch;
     RunSpec spec = run_spec_for(program->execution, argv);
     spec.loadable = program->build.product == PRODUCT_LOADABLE ? run->path : NULL;
+    spec.place = runner_kind(program);
     spec.marker = run->marker;
     spec.on_frame = take_frame;
     spec.frame_data = run;
@@ -160,7 +161,7 @@ static RunSpec spec_for(StagedRun *run, char *const *argv)
 static void order_spare(const Program *program, void (*order)(SpareRunner *, const RunnerKind *))
 {
     const Execution *execution = program->execution;
-    RunnerKind kind = run_spec_for(execution, NULL).place;
+    RunnerKind kind = runner_kind(program);
     if (program_may_be_loaded(program) && execution->settings.fast_build)
         order(execution->engine->spare_runner, &kind);
 }
@@ -178,8 +179,12 @@ void program_warm_up_after_cell(const Program *program)
 gboolean program_launch(Program *program, Launch *launch, GError **error)
 {
     Engine *engine = program->execution->engine;
-    g_auto(StagedRun) run = {program, launch, .pictures = pictures_new(),
-                             .hidden = capture_new(program->execution->sink), .stdin_file = -1};
+    g_auto(StagedRun) run = {program,
+                             launch,
+                             .pictures = pictures_new(),
+                             .hidden = capture_new(program->execution->sink),
+                             .progress = status_line(program->execution->sink),
+                             .stdin_file = -1};
     if (!place_program(&run, error) || !write_journal(&run, error) || !open_stdin(&run, error))
         return FALSE;
     g_auto(GStrv) argv = command_for(&run, error);
@@ -193,6 +198,7 @@ gboolean program_launch(Program *program, Launch *launch, GError **error)
     RunResult result;
     if (!run_to_end(&spec, &result, error))
         return FALSE;
+    status_line_hide(&run.progress);
     launch->seconds = result.seconds;
     g_autofree char *log_path = folder_path(run.folder, "tool.log");
     launch->tool_log = launch->tool != NULL ? file_read_text(log_path, NULL) : NULL;

@@ -2,21 +2,23 @@
 #pragma once
 
 #include "engine/program/program.h"
+#include "inspect/line_profile.h"
 #include "inspect/timeline.h"
 
 /* The name by which a tool's arguments refer to the file that it should write its findings to. */
 #define TOOL_LOG "<tool log>"
 
-typedef struct {
-    char *const *tool;  /* a profiler or sanitizer to run it under; may be NULL */
-    Timeline *timeline; /* gets the GPU's activity; may be NULL */
-    gboolean is_repeat; /* shows nothing but a failure, and asks for no input */
-    gboolean is_quiet;  /* hides stdout */
+struct Launch {
+    char *const *tool;    /* a profiler or sanitizer to run it under; may be NULL */
+    Timeline *timeline;   /* gets the GPU's activity; may be NULL */
+    LineProfile *profile; /* gets the simulator's counts; may be NULL */
+    gboolean is_repeat;   /* shows nothing but a failure, and asks for no input */
+    gboolean is_quiet;    /* hides stdout */
 
     /* Results. */
     double seconds;
     char *tool_log; /* the caller frees it */
-} Launch;
+};
 
 gboolean program_launch(Program *program, Launch *launch, GError **error);
 /* Starts making the GPU context, if the program will be able to use it. */

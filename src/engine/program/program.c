@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cell/source.h"
-#include "engine/program/machines.h"
 #include "toolchain/locate.h"
 
 /* Where the older nvcc4jupyter magics keep their files. */
@@ -45,7 +44,11 @@ gboolean program_resolve_flags(Program *program, const Execution *execution, con
         return FALSE;
     }
     program->launcher = words_split(flag_text(&program->flags, FLAG_LAUNCHER), error);
-    return program->launcher != NULL;
+    if (program->launcher == NULL)
+        return FALSE;
+    program->backend =
+        backend_choose(execution, flag_text(&program->flags, FLAG_DEVICE), program->launcher);
+    return TRUE;
 }
 
 static gboolean add_file(Program *program, const char *path, GError **error)
@@ -279,39 +282,29 @@ gboolean program_is_inspected(const Program *program)
            flag_is_on(&program->flags, FLAG_RESOURCES);
 }
 
-static gboolean choose_architectures(Program *program, GPtrArray *architectures, GError **error)
+gboolean program_list_set_architectures(const Program *program, GPtrArray *names, GError **error)
 {
     const char *setting = program->execution->settings.arch;
-    if (setting != NULL) {
-        if (!text_matches(setting, "\\A([ ,]*(sm_)?\\d+\\.?\\d[af]?)+\\s*\\z"))
-            return fail(error, ERROR_USAGE,
-                        "CUCELL_ARCH must list architectures such as sm_80,sm_90, not \"%s\".",
-                        setting);
-        g_autofree char *undotted = text_replace(setting, ".", "");
-        g_auto(GStrv) numbers = text_match_all(undotted, "(\\d+[af]?)");
-        for (char **number = numbers; *number != NULL; number++)
-            words_take(architectures, g_strconcat("sm_", *number, NULL));
+    if (setting == NULL)
         return TRUE;
-    }
-    if (program->machine == NULL)
-        program->machine = machine_find(program->execution, program->launcher, error);
-    for (guint i = 0; program->machine != NULL && i < program->machine->gpus->len; i++)
-        words_take(
-            architectures,
-            g_strdup_printf("sm_%d", gpu_architecture(machine_gpu(program->machine, (int)i))));
-    return program->machine != NULL;
+    if (!text_matches(setting, "\\A([ ,]*(sm_)?\\d+\\.?\\d[af]?)+\\s*\\z"))
+        return fail(error, ERROR_USAGE,
+                    "CUCELL_ARCH must list architectures such as sm_80,sm_90, not \"%s\".",
+                    setting);
+    g_autofree char *undotted = text_replace(setting, ".", "");
+    g_auto(GStrv) numbers = text_match_all(undotted, "(\\d+[af]?)");
+    for (char **number = numbers; *number != NULL; number++)
+        words_take(names, g_strconcat("sm_", *number, NULL));
+    return TRUE;
 }
 
 gboolean program_build_request(Program *program, BuildRequest *request, GPtrArray *architectures,
                                GError **error)
 {
     const Execution *execution = program->execution;
-    if (!choose_architectures(program, architectures, error))
-        return FALSE;
     *request = (BuildRequest){.sources = program->sources,
                               .flags = words_argv(program->compiler_flags),
                               .include_dirs = words_argv(program->include_dirs),
-                              .architectures = words_argv(architectures),
                               .nvcc = program->nvcc,
                               .cwd = execution->cwd,
                               .env = execution->env,
@@ -320,6 +313,10 @@ gboolean program_build_request(Program *program, BuildRequest *request, GPtrArra
                                                                        : PRODUCT_EXECUTABLE,
                               .keep_device_code = program_is_inspected(program),
                               .cancel = execution->request->cancel};
+    if (!program_list_set_architectures(program, architectures, error) ||
+        !program->backend->aim_build(program, request, architectures, error))
+        return FALSE;
+    request->architectures = words_argv(architectures);
     return TRUE;
 }
 

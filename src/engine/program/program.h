@@ -1,11 +1,10 @@
 /* The program that a command asks for: its files and its flags. */
 #pragma once
 
-#include "engine/state/state.h"
+#include "engine/program/backend.h"
 #include "explain/places.h"
-#include "toolchain/gpus.h"
 
-typedef struct {
+struct Program {
     const Execution *execution;
     Flags flags;        /* with the defaults filled in */
     GPtrArray *sources; /* of Source */
@@ -14,9 +13,11 @@ typedef struct {
     GPtrArray *left_out; /* files of earlier kernels */
     GStrv launcher;      /* empty for none */
     char *nvcc;
+    const Backend *backend;
     Machine *machine;
     Build build;
-} Program;
+    gboolean was_simulated; /* a run has made use of the simulator */
+};
 
 void program_clear(Program *program);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Program, program_clear)
@@ -31,6 +32,8 @@ gboolean program_resolve_flags(Program *program, const Execution *execution, con
 /* Reads the files and finds nvcc. */
 gboolean program_gather(Program *program, const Command *command, GError **error);
 
+/* Adds the names, such as "sm_90", that CUCELL_ARCH lists. */
+gboolean program_list_set_architectures(const Program *program, GPtrArray *names, GError **error);
 /* What is needed to build it. `architectures` is filled in, and must outlive the request. */
 gboolean program_build_request(Program *program, BuildRequest *request, GPtrArray *architectures,
                                GError **error);

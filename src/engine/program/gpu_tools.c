@@ -1,0 +1,105 @@
+#include "engine/program/gpu_tools.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "engine/program/evidence.h"
+#include "engine/program/launch.h"
+#include "explain/sanitizer.h"
+#include "inspect/profile.h"
+#include "toolchain/locate.h"
+#include "toolchain/plan.h"
+
+/* Behind a launcher the tool may be installed only on the other node. */
+static GPtrArray *tool_command(const Program *program, const char *name, GError **error)
+{
+    gboolean is_remote = *program->launcher != NULL;
+    char *path =
+        locate_tool(name, program->nvcc, program->execution->env, is_remote ? NULL : error);
+    if (path == NULL && !is_remote)
+        return NULL;
+    GPtrArray *argv = words_new();
+    words_take(argv, path != NULL ? path : g_strdup(name));
+    return argv;
+}
+
+/* Chooses the error to report. The tool's own is preferred, since it says more than the exit code
+ * that it caused. */
+static gboolean prefer(GError *tools, GError *runs, GError **error)
+{
+    gboolean was_cut_short =
+        runs != NULL && (runs->code == ERROR_INTERRUPT || runs->code == ERROR_LIMIT);
+    /* A finding already explains the CUDA error that it caused, and at a better line. */
+    gboolean is_explained =
+        runs != NULL && tools != NULL &&
+        (runs->code == ERROR_EXIT || (runs->code == ERROR_CUDA && tools->code == ERROR_SANITIZER &&
+                                      strstr(runs->message, "cudaErrorLaunchFailure") != NULL));
+    if (tools != NULL && runs != NULL && !was_cut_short && !is_explained)
+        error_append_report(tools, runs->message);
+    const GError *chosen = tools == NULL || was_cut_short ? runs : tools;
+    if (chosen != NULL)
+        g_propagate_error(error, g_error_copy(chosen));
+    return chosen == NULL;
+}
+
+/*
+ * From CUDA 12.8 on, the sanitizer prints bare file names unless it is told not to. Older ones
+ * print whole paths, and refuse the option. It may be from another release than nvcc, so ask it.
+ */
+static gboolean sanitizer_strips_paths(const Program *program, char *path)
+{
+    if (!g_path_is_absolute(path) && *program->launcher != NULL)
+        return program->build.toolkit.version >= 12080;
+    const Execution *execution = program->execution;
+    g_autofree char *version =
+        process_capture((ProcessSpec){WORDS(path, "--strip-paths", "no", "--version"),
+                                      execution->env, .cwd = execution->cwd},
+                        execution->request->cancel, NULL);
+    return version != NULL;
+}
+
+gboolean gpu_run_sanitized(Program *program, GError **error)
+{
+    g_autoptr(GPtrArray) argv = tool_command(program, "compute-sanitizer", error);
+    if (argv == NULL)
+        return FALSE;
+    char *tool = (char *)flag_text(&program->flags, FLAG_SANITIZE);
+    words_add_all(argv, WORDS("--tool", tool, "--log-file", TOOL_LOG));
+    words_add_all(argv, sanitizer_arguments(tool));
+    if (sanitizer_strips_paths(program, argv->pdata[0]))
+        words_add_all(argv, WORDS("--strip-paths", "no"));
+    Launch launch = {.tool = words_argv(argv)};
+    g_autoptr(GError) run_failure = NULL;
+    g_autoptr(GError) finding = NULL;
+    program_launch(program, &launch, &run_failure);
+    g_autofree char *log = launch.tool_log;
+    Places places = program_places(program);
+    sanitizer_judge(log != NULL ? log : "", tool, &places,
+                    run_failure == NULL ? &program->execution->sink : NULL, &finding);
+    return prefer(finding, run_failure, error);
+}
+
+gboolean gpu_run_profiled(Program *program, GError **error)
+{
+    gboolean is_ncu = g_strcmp0(flag_text(&program->flags, FLAG_PROFILER), "nsys") != 0;
+    const char *typed = flag_text(&program->flags, FLAG_PROFILER_ARGS);
+    g_auto(GStrv) arguments =
+        words_split(typed != NULL || is_ncu ? typed : "profile --stats=true", error);
+    g_autoptr(GPtrArray) argv =
+        arguments != NULL ? tool_command(program, is_ncu ? "ncu" : "nsys", error) : NULL;
+    if (argv == NULL)
+        return FALSE;
+    if (is_ncu && step_option(arguments, "--log-file") == NULL)
+        words_add_all(argv, WORDS("--log-file", TOOL_LOG));
+    words_add_all(argv, arguments);
+    Launch launch = {.tool = words_argv(argv)};
+    g_autoptr(GError) run_failure = NULL;
+    g_autoptr(GError) refusal = NULL;
+    program_launch(program, &launch, &run_failure);
+    g_autofree char *log = launch.tool_log;
+    if (log != NULL)
+        profile_show(log, *arguments != NULL, program->execution->sink, &refusal);
+    return prefer(refusal, run_failure, error);
+}

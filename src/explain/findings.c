@@ -1,0 +1,216 @@
+#include "explain/findings.h"
+
+#include "base/text.h"
+#include "explain/finding_story.h"
+#include "explain/refusals.h"
+#include "explain/symbols.h"
+
+static const char *tell_unsupported(const Story *story)
+{
+    g_autofree char *name = symbol_short(story->finding->name);
+    const char *feature = refusal_feature(name);
+    story_begin(story, "the kernel %s uses %s, which cannot run on the CPU", story->kernel, name);
+    if (feature != NULL)
+        report_detail(story->report, "The simulator does not support %s.", feature);
+    return REFUSAL_ADVICE;
+}
+
+static const char *tell_bad_call(const Story *story)
+{
+    story_begin(story, "the kernel %s called through a pointer that is not to a device function",
+                story->kernel);
+    report_detail(story->report, "%s called address 0x%" G_GINT64_MODIFIER "x.", story->thread,
+                  story->finding->address);
+    return "Take a function's address in device code, and make objects with virtual functions "
+           "there too.";
+}
+
+static const char *tell_stack_overflow(const Story *story)
+{
+    story_begin(story, "the kernel %s overran its stack", story->kernel);
+    report_detail(story->report, "%s had no room for another call.", story->thread);
+    return "Look for endless recursion, or raise the limit with "
+           "cudaDeviceSetLimit(cudaLimitStackSize, bytes).";
+}
+
+static const char *tell_assert(const Story *story)
+{
+    story_begin(story, "an assert failed in the kernel %s", story->kernel);
+    report_detail(story->report, "%s found it false.", story->thread);
+    return NULL;
+}
+
+static const char *tell_trap(const Story *story)
+{
+    story_begin(story, "the kernel %s stopped itself with a trap", story->kernel);
+    report_detail(story->report,
+                  "%s ran __trap(), or code that the compiler took to be unreachable.",
+                  story->thread);
+    return NULL;
+}
+
+static void add_other_waiter(const Story *story)
+{
+    g_autofree char *other = actor_text(story->finding, &story->finding->other);
+    g_autofree char *sentence = g_strdup_printf("Meanwhile %s waits", other);
+    if (story->finding->other.source.depth > 0)
+        story_add_other(story, sentence);
+}
+
+static const char *tell_stuck_barrier(const Story *story)
+{
+    const Finding *finding = story->finding;
+    story_begin(story, "the kernel %s waits at a barrier that can never complete", story->kernel);
+    report_detail(story->report, "%s waits here for %u threads, but only %u came.", story->thread,
+                  finding->expected, finding->arrived);
+    add_other_waiter(story);
+    return "Every thread of the block must reach the same __syncthreads(). Move it out of any if "
+           "or "
+           "loop that differs between threads.";
+}
+
+static const char *tell_stuck_warp(const Story *story)
+{
+    const Finding *finding = story->finding;
+    story_begin(story, "the kernel %s waits at a warp's barrier that can never complete",
+                story->kernel);
+    report_detail(story->report, "%s waits here for the lanes 0x%08x, but only 0x%08x came.",
+                  story->thread, finding->expected, finding->arrived);
+    add_other_waiter(story);
+    return "The mask of __syncwarp, a shuffle or a vote must name just the threads that make that "
+           "call.";
+}
+
+static void tell_race(const Story *story, const char *space)
+{
+    const Finding *finding = story->finding;
+    story_begin(
+        story,
+        "Race on %s memory in the kernel %s: this %s is not ordered with another thread's %s",
+        space, story->kernel, access_noun(&finding->thread), access_noun(&finding->other));
+    g_autofree char *element = story_element(story);
+    report_detail(story->report, "%s %s %s.", story->thread, access_verb(&finding->thread),
+                  element);
+    g_autofree char *other = actor_text(finding, &finding->other);
+    g_autofree char *sentence =
+        g_strdup_printf("It races with the %s by %s,", access_noun(&finding->other), other);
+    story_add_other(story, sentence);
+}
+
+static const char *tell_shared_race(const Story *story)
+{
+    tell_race(story, "shared");
+    return "Put a __syncthreads() between such accesses, or make them atomic.";
+}
+
+static const char *tell_global_race(const Story *story)
+{
+    tell_race(story, "global");
+    return "Use an atomic function such as atomicAdd, or give each thread its own element. Blocks "
+           "are ordered only by the end of a kernel.";
+}
+
+static const struct {
+    /* Starts the entry, gives the numbers, and returns the usual cure or NULL. */
+    const char *(*tell)(const Story *story);
+    const char *summary;
+} kinds[] = {
+    [FINDING_UNSUPPORTED] = {tell_unsupported, "cannot run on the CPU"},
+    [FINDING_OUT_OF_BOUNDS] = {tell_out_of_bounds, "an access out of bounds"},
+    [FINDING_FREED] = {tell_freed, "a use of freed memory"},
+    [FINDING_MISALIGNED] = {tell_misaligned, "a misaligned access"},
+    [FINDING_NOT_DEVICE_MEMORY] = {tell_not_device_memory, "an access outside device memory"},
+    [FINDING_READ_ONLY] = {tell_read_only, "a write to read-only memory"},
+    [FINDING_BAD_FREE] = {tell_bad_free, "a bad free"},
+    [FINDING_BAD_CALL] = {tell_bad_call, "a call through a bad pointer"},
+    [FINDING_STACK_OVERFLOW] = {tell_stack_overflow, "a stack overflow"},
+    [FINDING_ASSERT] = {tell_assert, "a failed assert"},
+    [FINDING_TRAP] = {tell_trap, "a trap"},
+    [FINDING_STUCK_BARRIER] = {tell_stuck_barrier, "a barrier that can never complete"},
+    [FINDING_STUCK_WARP] = {tell_stuck_warp, "a barrier that can never complete"},
+    [FINDING_SHARED_RACE] = {tell_shared_race, "a race on shared memory"},
+    [FINDING_GLOBAL_RACE] = {tell_global_race, "a race on global memory"},
+    [FINDING_UNWRITTEN] = {tell_unwritten, "a read of memory that nothing wrote"},
+};
+
+static gboolean is_known(const Finding *finding)
+{
+    return finding->kind < G_N_ELEMENTS(kinds) && kinds[finding->kind].tell != NULL;
+}
+
+static gboolean ends_launch(const Finding *finding)
+{
+    return is_known(finding) && finding->kind < FINDING_SHARED_RACE;
+}
+
+static const Finding *find_ending(const Journal *journal)
+{
+    const SimulatorRun *run = &journal->simulator;
+    for (guint i = 0; i < run->finding_count; i++)
+        if (ends_launch(&run->findings[i]))
+            return &run->findings[i];
+    return NULL;
+}
+
+gboolean findings_explain_fault(const Journal *journal)
+{
+    return find_ending(journal) != NULL;
+}
+
+gboolean findings_have_unsupported(const Journal *journal)
+{
+    const Finding *ending = find_ending(journal);
+    return ending != NULL && ending->kind == FINDING_UNSUPPORTED;
+}
+
+static void tell(GString *report, const Evidence *evidence, guint index)
+{
+    const Finding *finding = &evidence->journal->simulator.findings[index];
+    g_autofree char *kernel = symbol_label(finding->kernel);
+    g_autofree char *thread = actor_text(finding, &finding->thread);
+    thread[0] = g_ascii_toupper(thread[0]);
+    Story story = {report, evidence, finding, &evidence->journal->finding_facts[index],
+                   kernel, thread};
+    const char *cure = kinds[finding->kind].tell(&story);
+    if (finding->kind != FINDING_UNSUPPORTED)
+        story_add_circumstances(&story);
+    if (cure != NULL)
+        report_detail(report, "%s", cure);
+}
+
+static const char *fault_name(const Journal *journal)
+{
+    for (guint i = 0; i < journal->incident_count; i++)
+        if (journal->incidents[i].kind == INCIDENT_FAULT)
+            return journal->incidents[i].error_name;
+    return NULL;
+}
+
+static char *summary_of(const Journal *journal, const Finding *finding)
+{
+    g_autofree char *kernel = symbol_label(finding->kernel);
+    g_autofree char *name = symbol_short(finding->name);
+    const char *summary = kinds[finding->kind].summary;
+    const char *error = fault_name(journal);
+    if (finding->kind == FINDING_UNSUPPORTED)
+        return g_strdup_printf("The kernel %s %s: it uses %s", kernel, summary, name);
+    if (!ends_launch(finding))
+        return g_strdup_printf("The kernel %s has %s", kernel, summary);
+    return error != NULL ? g_strdup_printf("The kernel %s faulted: %s (%s)", kernel, error, summary)
+                         : g_strdup_printf("The kernel %s faulted: %s", kernel, summary);
+}
+
+char *explain_findings(GString *report, const Evidence *evidence)
+{
+    const SimulatorRun *run = &evidence->journal->simulator;
+    const Finding *chief = find_ending(evidence->journal);
+    for (guint i = 0; i < run->finding_count; i++) {
+        if (!is_known(&run->findings[i]))
+            continue;
+        tell(report, evidence, i);
+        chief = chief != NULL ? chief : &run->findings[i];
+    }
+    if (run->unlisted_findings > 0)
+        g_string_append(report, "… and more, which appear once these are mended.\n");
+    return chief != NULL ? summary_of(evidence->journal, chief) : NULL;
+}
