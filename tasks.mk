@@ -54,7 +54,8 @@ bench:
 
 # Tests
 
-LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(PROGRAM_SOURCES)))
+LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(PROGRAM_SOURCES)) \
+	$(wildcard src/simulator/ptx/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
