@@ -27,6 +27,8 @@ KERNEL = [str(CUCELL), "kernel"]
 IPYKERNEL = [PYTHON, "-m", "ipykernel", "--HistoryManager.enabled=False"]
 # A kernel spends most of a second getting ready for a plain cell. This is for one that gets none.
 UNPREPARED = {"CUCELL_BUILD_AHEAD": "0"}
+# What every run that uses the simulator says of itself.
+RAN_ON_CPU = "Ran on the CPU, in a simulator, so its times are not a GPU's."
 
 
 def uncoloured(text):
@@ -163,7 +165,14 @@ class Result:
 
     @property
     def notes(self):
-        return uncoloured("\n".join(bundle.get("text/plain", "") for bundle in self.displays))
+        """The displays' text without RAN_ON_CPU's line, so that it is the same on both devices."""
+        texts = (bundle.get("text/plain", "") for bundle in self.displays)
+        return uncoloured("\n".join(text for text in texts if not text.startswith(RAN_ON_CPU)))
+
+    @property
+    def cpu_lines(self):
+        texts = (bundle.get("text/plain", "") for bundle in self.displays)
+        return [text for text in texts if text.startswith(RAN_ON_CPU)]
 
     @property
     def input_requests(self):

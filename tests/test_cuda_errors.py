@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
+from devices import cases
 from harness import UNPREPARED
 
 PRELUDE = """#include <assert.h>
@@ -204,8 +205,12 @@ FAULTY = {
 }
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", FAULTY)
+# On the CPU a fault is reported at its line in the kernel, which test_cpu_findings.py checks.
+FAULTS = {"illegal address", "never waited for", "before a reset", "two suspects", "handled fault"}
+FAULTS |= {"null argument", "freed argument", "misaligned", "device assert", "trap"}
+
+
+@pytest.mark.parametrize("name", cases(FAULTY, gpu_only={*FAULTS, "no code", "in a graph"}))
 def test_faulty_program_is_explained(lasting, name):
     case = FAULTY[name]
     code = program(case.body, case.above, case.flags)
@@ -219,7 +224,6 @@ def test_faulty_program_is_explained(lasting, name):
         assert re.search(pattern, told), told
 
 
-@pytest.mark.gpu
 def test_fetching_the_second_error_leaves_the_first_unread(lasting):
     code = program(
         "idle<<<1, 2000>>>(); // here\nidle<<<1, 3000>>>(); // next\ncudaGetLastError();"
@@ -309,8 +313,7 @@ CORRECT = {
 }
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", CORRECT)
+@pytest.mark.parametrize("name", cases(CORRECT, gpu_only={"graph", "cublas"}))
 def test_correct_program_gets_no_report(lasting, name):
     body, above = CORRECT[name]
     result = lasting.run(
@@ -319,7 +322,6 @@ def test_correct_program_gets_no_report(lasting, name):
     assert (result.status, result.stdout, result.stderr, result.notes) == ("ok", "done\n", "", "")
 
 
-@pytest.mark.gpu
 def test_host_pointer_is_pointed_out(lasting):
     reads_host = "int v; cudaDeviceGetAttribute(&v, cudaDevAttrPageableMemoryAccess, 0); return v;"
     if lasting.run(program(reads_host)).status != "ok":
@@ -329,19 +331,16 @@ def test_host_pointer_is_pointed_out(lasting):
     assert "Argument 3 is a host pointer" in result.report
 
 
-@pytest.mark.gpu
 def test_last_kernels_output_is_not_lost(notebook):
     say = '__global__ void say() { printf("from the GPU\\n"); }'
     assert notebook.run(program("say<<<1, 2>>>();", say)).stdout == "from the GPU\n" * 2
 
 
-@pytest.mark.gpu
 def test_device_assert_agrees_with_the_editor(lasting):
     result = lasting.run(program(FAULTY["device assert"].body, FAULTY["device assert"].above))
     assert result.stderr.startswith("cell.cu:7: ")
 
 
-@pytest.mark.gpu
 def test_errors_in_headers_and_groups(notebook):
     launch = "__global__ void k() {}\nvoid go() { k<<<1, 2000>>>(); }"
     notebook.run(f"%%cuda_group_save -g g -n go.cu\n{launch}")
@@ -354,7 +353,6 @@ def test_errors_in_headers_and_groups(notebook):
     assert "cuda_groups/g/h.h, line 1: warning: cudaSetDevice failed" in report
 
 
-@pytest.mark.gpu
 def test_plain_nvcc_build_is_watched_too(start):
     code = program(FAULTY["template"].body, FAULTY["template"].above)
     result = start(env={"CUCELL_FAST_BUILD": "0"}).run(code)
@@ -373,25 +371,29 @@ def test_hidden_gpu_is_explained(start):
 @pytest.mark.sanitized
 def test_missing_gpu_fails_the_cell_once(shared):
     code = (
-        f'%%cu\n{PRELUDE}int main() {{\nidle<<<1, 1>>>(); // here\nidle<<<1, 1>>>(); puts("0");}}'
+        f"%%cu --device gpu\n{PRELUDE}int main() {{\n"
+        'idle<<<1, 1>>>(); // here\nidle<<<1, 1>>>(); puts("0");}'
     )
     result = shared.run(code)
     assert (result.ename, result.stdout) == ("CudaError", "0\n")
     assert f"{place(code, result)}: error: the kernel idle could not use the GPU" in result.report
     assert result.report.count("error:") == 1
     assert "No NVIDIA driver" in result.report or "no GPU" in result.report
+    assert "--device cpu" in result.report
 
 
 @pytest.mark.no_gpu
 def test_colab_is_told_which_menu(start):
-    result = start(env={"COLAB_RELEASE_TAG": "1", **UNPREPARED}).run(program(""))
+    result = start(env={"COLAB_RELEASE_TAG": "1", **UNPREPARED}).run(
+        program("", flags="--device gpu")
+    )
     assert "Runtime > Change runtime type" in result.report
 
 
 @pytest.mark.no_gpu
 def test_program_that_copes_with_no_gpu_gets_no_report(lasting):
     body = "int n = 0; cudaGetDeviceCount(&n); cudaGetLastError(); return n;"
-    result = lasting.run(f"%%cu\n{PRELUDE}int main() {{ {body} }}")
+    result = lasting.run(f"%%cu --device gpu\n{PRELUDE}int main() {{ {body} }}")
     assert (result.status, result.notes) == ("ok", "")
 
 

@@ -48,7 +48,7 @@ def under_nvcc(folder, program, flags):
 
 
 def under_cucell(notebook, program, flags):
-    result = notebook.run(f'%%cu -c "{flags}"\n{program.text}', timeout=300)
+    result = notebook.run(f'%%cu --device gpu -c "{flags}"\n{program.text}', timeout=300)
     if result.ename == "CompileError":
         return None, result
     if result.ename == "SignalError":

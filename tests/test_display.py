@@ -141,8 +141,7 @@ SLOW_FILL = """__global__ void fill(float *values, float first) {
 }"""
 
 
-@pytest.mark.gpu
-def test_device_and_managed_memory_wait_for_kernels(kernel):
+def test_device_and_managed_memory_wait_for_kernels(lasting):
     body = """float *device, *managed, *pooled, *pinned;
         cudaStream_t stream;
         cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
@@ -156,13 +155,12 @@ def test_device_and_managed_memory_wait_for_kernels(kernel):
             if (values == pinned) cudaStreamSynchronize(stream);
             cucell_show_heatmap(values, 2, 3);
         }"""
-    result = run(kernel, body, "#include <initializer_list>\n" + SLOW_FILL)
+    result = run(lasting, body, "#include <initializer_list>\n" + SLOW_FILL)
     for first in (10, 20, 30, 40):
         assert f"from {first} to {first + 5}" in result.notes
 
 
-@pytest.mark.gpu
-def test_bad_device_memory_leaves_no_cuda_error(kernel):
+def test_bad_device_memory_leaves_no_cuda_error(lasting):
     body = """float *values;
         cudaMalloc(&values, 1024);
         cucell_show_heatmap(values, 4096, 4096);
@@ -170,19 +168,18 @@ def test_bad_device_memory_leaves_no_cuda_error(kernel):
         cucell_show_heatmap(values, 2, 2);
         cucell_show_heatmap((float *)4096, 2, 2);
         printf("%d", (int)cudaGetLastError());"""
-    result = run(kernel, body)
+    result = run(lasting, body)
     assert result.notes.count("not readable host or device memory") == 3
     assert result.stdout == "0"
 
 
-@pytest.mark.gpu
-def test_pending_cuda_error_is_kept(kernel):
+def test_pending_cuda_error_is_kept(lasting):
     body = """float *values;
         cudaMalloc(&values, 24);
         fill<<<1, 6>>>(values, 1);
         cudaSetDevice(999);
         cucell_show_heatmap(values, 2, 3);
         printf("%s", cudaGetErrorName(cudaGetLastError()));"""
-    result = kernel.run("%%cu\n" + program(body, SLOW_FILL))
+    result = lasting.run("%%cu\n" + program(body, SLOW_FILL))
     assert "from 1 to 6" in result.notes
     assert result.stdout == "cudaErrorInvalidDevice"

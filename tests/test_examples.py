@@ -1,11 +1,12 @@
 """The example notebooks, under nbclient."""
 
 import os
+import re
 from pathlib import Path
 
 import nbformat
 import pytest
-from harness import ROOT, child_env, is_installed, run_cli
+from harness import RAN_ON_CPU, ROOT, child_env, has_gpu, is_installed, run_cli, uncoloured
 from nbclient import NotebookClient
 
 EXAMPLES = ROOT / "examples"
@@ -33,29 +34,69 @@ def execute(tmp_path, monkeypatch):
     return run
 
 
-def error_names(cell):
-    return [output.ename for output in cell.outputs if output.output_type == "error"]
+def errors_of(cell):
+    return [f"{o.ename}: {o.evalue}" for o in cell.outputs if o.output_type == "error"]
 
 
 def stdout_of(cells):
     return "".join(o.text for cell in cells for o in cell.outputs if o.get("name") == "stdout")
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", [*NATIVE, "colab.ipynb"])
-def test_runs_on_the_gpu_and_fails_only_where_it_means_to(execute, name):
+def displays_of(cells):
+    return [o.data for cell in cells for o in cell.outputs if o.output_type == "display_data"]
+
+
+HELLOS = "".join(f"Hello from thread {i}\n" for i in range(4))
+GREETINGS = [f"block {block}, thread {thread}" for block in range(2) for thread in range(3)]
+# For each notebook, patterns for its stdout, its errors in order, and the text of its displays.
+EXPECTED = {
+    "tour.ipynb": (
+        re.escape(f"3 + 5 = 8\n4194304 sums, 0 wrong\n{HELLOS}a square of side 5 covers 25\n"),
+        [],
+        ["Threads per block +1,024"],
+    ),
+    "colab.ipynb": (rf"{HELLOS}1000 points from -0\.\d+ to 0\.\d+\n", [], ["2048 threads"]),
+    "debugging.ipynb": (
+        r"p\[0\] = 0\nfirst = 0\n",
+        [
+            "CudaError: The kernel fill did not launch",
+            "CudaError: The kernel fill faulted: cudaErrorIllegalAddress",
+            "SanitizerError: memcheck found 1 problem",
+            "SignalError: .*SIGSEGV",
+            "CudaError: cudaMemcpy failed",
+            "CompileError",
+        ],
+        [],
+    ),
+    "course/1-first-kernel.ipynb": (
+        "".join(rf"(?=(?:.*\n)*{line}\n)" for line in GREETINGS) + r"(.*\n){6}0 1 4 9 16 25 36 49 ",
+        [],
+        ["%tid.x"],
+    ),
+    "course/2-indexing.ipynb": ("", [], [r"1 +2 +5$", "from 0 to 14"]),
+    "course/3-image-filter.ipynb": ("", [], ["(?s)560.*320.*560.*320"]),
+    "course/4-tiled-matmul.ipynb": ("", [], [r"tiled +\d+ +8 KiB", "Matrix multiplication"]),
+    "course/5-reduction.ipynb": (r"(\d+) and \1\n", [], [r"by_atomics +\d", r"by_tree +\d"]),
+    "course/6-streams.ipynb": ("", [], ["iterate +8 ", "stream 4"]),
+    "course/7-finding-a-race.ipynb": (
+        r"first = -?\d+\nfirst = 255\n",
+        ["SanitizerError: racecheck found"],
+        ["racecheck found no problems"],
+    ),
+}
+
+
+# test_magics.py runs the Colab notebook with no GPU too.
+@pytest.mark.parametrize("name", [*NATIVE, pytest.param("colab.ipynb", marks=pytest.mark.gpu)])
+def test_gives_the_same_results_on_a_gpu_and_on_the_cpu(execute, name):
     cells = execute(name)
+    stdout, errors, shown = EXPECTED[name]
     for cell in cells:
-        assert bool(error_names(cell)) == ("raises-exception" in cell.metadata.get("tags", []))
-    if name == "tour.ipynb":
-        hellos = "".join(f"Hello from thread {i}\n" for i in range(4))
-        expected = f"3 + 5 = 8\n4194304 sums, 0 wrong\n{hellos}a square of side 5 covers 25\n"
-        assert stdout_of(cells) == expected
-
-
-@pytest.mark.no_gpu
-@pytest.mark.parametrize("name", NATIVE)
-def test_compiles_without_a_gpu(execute, name):
-    for cell in execute(name, allow_errors=True):
-        assert ("CompileError" in error_names(cell)) == ("needs: __device__" in cell.source)
-        assert "UsageError" not in error_names(cell)
+        assert bool(errors_of(cell)) == ("raises-exception" in cell.metadata.get("tags", []))
+    assert re.fullmatch(stdout, stdout_of(cells))
+    for pattern, error in zip(errors, (e for cell in cells for e in errors_of(cell)), strict=True):
+        assert re.match(pattern, error)
+    text = uncoloured("\n".join(display["text/plain"] for display in displays_of(cells)))
+    for pattern in shown:
+        assert re.search(pattern, text, re.MULTILINE), text
+    assert (RAN_ON_CPU in text) != has_gpu()

@@ -98,8 +98,7 @@ def test_defaults_cannot_switch_the_tests_off(course):
     assert course.marks() == {"sly": 0}
 
 
-@pytest.mark.gpu
-def test_gpu_answers(course):
+def test_kernel_answers(course):
     spin = "while (*(volatile float *)b > 0);"
     students = {
         "warning": ([ROUND_UP, f"int unused; {ADD}", LAUNCH], 5, "never referenced"),

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, uncoloured
+from harness import ROOT, has_gpu, uncoloured
 
 FIXTURES = ROOT / "tests/fixtures"
 HOPPER = {"CUCELL_ARCH": "sm_90"}
@@ -220,7 +220,7 @@ def replay(cli, tmp_path):
         script.chmod(0o755)
         (tmp_path / "recorded.log").write_text(log)
         (tmp_path / "a.cpp").write_text("int main() {}")
-        return cli("run", "a.cpp", *flags, env={"CUDA_HOME": tmp_path})
+        return cli("run", "a.cpp", "--device", "gpu", *flags, env={"CUDA_HOME": tmp_path})
 
     return run
 
@@ -239,15 +239,14 @@ def test_denied_counters_fail_with_the_fix(replay):
 
 @pytest.mark.no_gpu
 def test_gpu_info_says_why_there_is_none(shared):
-    result = shared.run("%gpu_info")
+    result = shared.run("%gpu_info --device gpu")
     assert result.status == "ok"
     assert re.search("GPU|driver", result.notes)
 
 
-@pytest.mark.gpu
-def test_gpu_info_agrees_with_the_runtime(notebook):
-    shown = notebook.run("%gpu_info").notes
-    count = notebook.run(
+def test_gpu_info_agrees_with_the_runtime(shared):
+    shown = shared.run("%gpu_info").notes
+    count = shared.run(
         "%%cuda\n#include <cstdio>\nint main() { cudaDeviceProp p; cudaGetDeviceProperties(&p, 0);"
         'printf("%d", p.multiProcessorCount); }'
     ).stdout
@@ -256,11 +255,10 @@ def test_gpu_info_agrees_with_the_runtime(notebook):
     assert row(shown, "Free memory")[1].endswith("iB")
 
 
-@pytest.mark.gpu
-def test_timeit_gives_each_kernels_time(notebook):
-    result = notebook.run("%%cuda --timeit\n" + with_main(SCALE, "scale<<<64, 256>>>(data, 16384)"))
+def test_timeit_gives_each_kernels_time(shared):
+    result = shared.run("%%cuda --timeit\n" + with_main(SCALE, "scale<<<64, 256>>>(data, 16384)"))
     assert "per loop" in result.notes
-    assert row(result.notes, "scale")[2].endswith("µs")
+    assert row(result.notes, "scale")[2].endswith("µs" if has_gpu() else "s")
 
 
 @pytest.mark.gpu
@@ -312,9 +310,8 @@ def test_a_finding_fails_the_cell_at_its_line(notebook, tool):
     assert detail in result.report
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("tool", MISTAKES)
-def test_a_correct_program_passes(kernel, tool):
+def test_a_correct_program_passes(lasting, tool):
     launch = "cudaMemset(data, 0, 1024); scale<<<1, 256>>>(data, 256)"
-    result = kernel.run(f"%%cuda --sanitize {tool}\n" + with_main(SCALE, launch))
+    result = lasting.run(f"%%cuda --sanitize {tool}\n" + with_main(SCALE, launch))
     assert (result.status, result.notes) == ("ok", f"{tool} found no problems.")

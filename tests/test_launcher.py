@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import UNPREPARED, is_gone, wait_until
+from harness import UNPREPARED, has_gpu, is_gone, wait_until
 from launchers import RANKS
 from test_running import STUBBORN, SUM, cell, started_processes, wait_for_file
 from test_toolchain import FAKE_DRIVER
@@ -38,6 +38,8 @@ __global__ void idle() {}
 __global__ void say() { printf("from the GPU"); }
 __global__ void wild(int *p) { *p = 1; }"""
 BODY = "\n".join(f'if (!strcmp(argv[1], "{name}")) {{ {act} }}' for name, act in ACTS.items())
+# With a launcher, kernels run on the CPU only when that is asked for.
+ANY_DEVICE = "" if has_gpu() else "--device cpu"
 WAITING = "Waiting for the launcher to start the job"
 
 
@@ -291,12 +293,13 @@ def test_gpu_errors_come_back_explained(login):
     assert f"{place(result, 'fault')}: error: the kernel wild faulted" in result.report
 
 
-@pytest.mark.gpu
-def test_every_rank_uses_the_gpu(login):
-    assert login.run(act(stand_in("ranks"), "kernel")).stdout == "from the GPU" * RANKS
+def test_every_rank_runs_its_kernels(login):
+    result = login.run(act(stand_in("ranks"), "kernel", flags=ANY_DEVICE))
+    assert result.stdout == "from the GPU" * RANKS
 
 
-@pytest.mark.gpu
 def test_tools_work_through_a_launcher(login):
-    assert "say" in login.run(act("env", "kernel", flags="--timeline")).notes
-    assert login.run(act("env", "fault", flags="--sanitize")).ename == "SanitizerError"
+    assert "say" in login.run(act("env", "kernel", flags=f"{ANY_DEVICE} --timeline")).notes
+    assert (
+        login.run(act("env", "fault", flags=f"{ANY_DEVICE} --sanitize")).ename == "SanitizerError"
+    )

@@ -5,6 +5,7 @@ import re
 
 import nbformat
 import pytest
+from devices import cases
 from harness import FRONTS, ROOT
 from magics import HELLO, SHOW_N, ok, refusal, save, value_is
 
@@ -275,27 +276,26 @@ PRINTING_8 = {
 }
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", PRINTING_8)
+@pytest.mark.parametrize(
+    "name", cases(PRINTING_8, gpu_only={"curand", "cublas", "cufft", "dynamic parallelism"})
+)
 def test_programs_as_notebooks_have_them(shared, name):
     assert ok(shared, PRINTING_8[name]).stdout == "8\n"
 
 
 @pytest.mark.no_gpu
 def test_a_missing_gpu_is_an_error_and_not_a_zero(shared):
-    result = shared.run(f"%%cu\n{ADD}")
+    result = shared.run(f"%%cu --device gpu\n{ADD}")
     assert result.ename == "CudaError"
     assert "GPU" in result.report
 
 
-@pytest.mark.gpu
 def test_freeing_a_pointer_three_times_is_reported(shared):
     result = shared.run("%%cu\n" + ADD.replace("cudaFree(d);", "cudaFree(d); " * 3))
     assert result.stdout == "8\n"
     assert "cudaFree" in result.report + result.notes
 
 
-@pytest.mark.gpu
 def test_device_code_spans_the_files_of_a_group(shared):
     main = ADD.replace("*a + *b", "sum(*a, *b)")
     save(shared, "device", "sum.cu", "__device__ int sum(int a, int b) { return a + b; }")
@@ -319,7 +319,6 @@ def test_a_written_file_runs_through_nvcc(shared):
     assert ok(shared, "!nvcc -arch=native add.cu -o add\n!./add").stdout.split() == ["8"]
 
 
-@pytest.mark.gpu
 def test_the_colab_example_runs(start):
     notebook = start("python")
     for cell in nbformat.read(ROOT / "examples/colab.ipynb", as_version=4).cells:

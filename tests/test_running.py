@@ -185,8 +185,7 @@ def test_interrupt_ends_a_compile_whose_stage_was_shown(kernel):
     assert kernel.run(cell('puts("next");')).stdout == "next\n"
 
 
-@pytest.mark.gpu
-def test_interrupt_ends_a_program_that_spins_on_the_gpu(notebook):
+def test_interrupt_ends_a_program_that_spins_in_a_kernel(notebook):
     spin = "__global__ void spin(volatile int *p) { while (!*p) {} }"
     body = """signal(SIGINT, SIG_IGN); signal(SIGTERM, SIG_IGN); int *p; cudaMalloc(&p, 4);
     cudaMemset(p, 0, 4); spin<<<1, 1>>>(p); printf("%d\\n", getpid()); cudaDeviceSynchronize();"""
@@ -261,7 +260,7 @@ AS_ITS_OWN_EXECUTABLE = {
 @pytest.mark.parametrize("name", AS_ITS_OWN_EXECUTABLE)
 def test_program_behaves_as_its_own_executable_would(lasting, name):
     above, body = AS_ITS_OWN_EXECUTABLE[name]
-    code = cell(body, "--no-raise-error", above)
+    code = cell(body, "--no-raise-error --device gpu", above)
     # These have no device code, and nvcc builds C++ six times sooner than CUDA.
     (lasting.folder / "plain.cpp").write_text(code.split("\n", 1)[1])
     build = [os.environ.get("CUCELL_NVCC", "nvcc"), "-w", "-include", "cuda_runtime.h", "plain.cpp"]

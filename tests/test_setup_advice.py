@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CUCELL, ROOT, child_env, uncoloured
+from harness import CUCELL, ROOT, child_env, has_gpu, uncoloured
 
 NO_TOOLKIT = dict.fromkeys(["CUCELL_NVCC", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"])
 NOT_HOSTED = dict.fromkeys(["COLAB_RELEASE_TAG", "KAGGLE_URL_BASE", "KAGGLE_KERNEL_RUN_TYPE"])
@@ -103,7 +103,7 @@ def test_nsys_is_found_inside_nsight(bare_cli, tmp_path, place):
     [
         ({}, None),
         ({"CUCELL_CACHE_DIR": "/dev/null/cache"}, "CUCELL_CACHE_DIR"),
-        ({"LD_LIBRARY_PATH": None, "CUDA_VISIBLE_DEVICES": ""}, "GPU"),
+        ({"LD_LIBRARY_PATH": None, "CUDA_VISIBLE_DEVICES": "", "CUCELL_DEVICE": "gpu"}, "GPU"),
     ],
 )
 def test_doctor_fails_exactly_when_it_prints_a_problem(cli, tmp_path, env, problem):
@@ -126,7 +126,7 @@ def test_the_sanitizer_gets_only_options_that_it_has(cli, tmp_path, toolkit, kno
         echo '========= ERROR SUMMARY: 0 errors' >"$4" """,
     )
     (tmp_path / "a.cu").write_text("int main() {}")
-    done = cli("run", "a.cu", "--sanitize", env={"CUCELL_NVCC": toolkit})
+    done = cli("run", "a.cu", "--sanitize", "--device=gpu", env={"CUCELL_NVCC": toolkit})
     assert "memcheck found no problems" in done.stderr
     assert ("--strip-paths no" in (tmp_path / "arguments").read_text()) == knows_option
 
@@ -161,16 +161,18 @@ def test_paths_as_ptxas_records_them_are_understood(cli, toolkit, exercise, back
     )
     script(toolkit / "bin/compute-sanitizer", f'[ -z "$4" ] || cp {toolkit}/log "$4"')
     (exercise / "a.cu").write_text("int main() {}")
-    done = cli("run", "a.cu", "--sanitize", cwd=exercise, env={"CUCELL_NVCC": toolkit})
+    done = cli(
+        "run", "a.cu", "--sanitize", "--device=gpu", cwd=exercise, env={"CUCELL_NVCC": toolkit}
+    )
     report = uncoloured(done.stderr)
     assert "\ngröße.h, line 2: error: Invalid" in report
     assert "    2 |     p[1000] = 1;" in report
     assert "Called from a.cu, line 2." in report
 
 
-@pytest.mark.gpu
 def test_findings_keep_their_lines_in_a_folder_with_any_name(start, exercise):
     report = start(cwd=exercise).run(f"%%cuda --sanitize\n{CELL}").report
-    assert "\ngröße.h, line 2: error: Invalid __global__ write" in report
+    headline = "Invalid __global__ write" if has_gpu() else "the kernel fill wrote out of bounds"
+    assert f"\ngröße.h, line 2: error: {headline}" in report
     assert "    2 |     p[1000] = 1;" in report
     assert "Called from Cell In[1], line 3." in report

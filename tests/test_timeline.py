@@ -175,9 +175,8 @@ def test_streams_overlap_and_survive_a_reset(cli, tmp_path):
     assert "Overlap between streams" in report
 
 
-@pytest.mark.gpu
-def test_100000_launches_stay_bounded(kernel):
+def test_100000_launches_stay_bounded(lasting):
     main = "int main() { for (int i = 0; i < 100000; i++) spin<<<1, 1>>>(0); }"
-    result = kernel.run("%%cu --timeline\n" + SPIN + main)
+    result = lasting.run("%%cu --timeline\n" + SPIN + main)
     assert row(result, "spin")[0] == "100,000"
     assert sum(len(form) for bundle in result.displays for form in bundle.values()) < 500_000

@@ -79,11 +79,12 @@ def test_a_changed_gpu_is_never_built_for_from_memory(cli, tmp_path):
     (tmp_path / "a.cu").write_text(
         '#include <stdio.h>\nint main() { printf("%d", __CUDA_ARCH_LIST__); }'
     )
+    env = {"LD_LIBRARY_PATH": tmp_path, "CUCELL_DEVICE": "gpu"}
     for minor in (6, 6, 9):
         driver = FAKE_DRIVER.replace(": 6", f": {minor}")
         build = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-o", "libcuda.so.1"]
         subprocess.run(build, input=driver, text=True, cwd=tmp_path, check=True)
-        assert cli("run", "a.cu", env={"LD_LIBRARY_PATH": tmp_path}).stdout == f"8{minor}0"
+        assert cli("run", "a.cu", env=env).stdout == f"8{minor}0"
 
 
 @pytest.mark.gpu

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from binaries import NVCC
+from devices import cases
 from harness import ROOT, UNPREPARED, Session
 
 TOOLKIT_HEADERS = Path(NVCC).resolve().parents[1] / "include"
@@ -37,7 +38,7 @@ def with_stand_in(tmp_path_factory, shared_cache):
     library = folder / "libcudart.stand-in.so"
     source = ROOT / "tests/fixtures/stand_in_runtime.cpp"
     subprocess.run(["g++", "-shared", "-fPIC", source, "-o", library], check=True)
-    with Session("kernel", folder, UNPREPARED) as session:
+    with Session("kernel", folder, {"CUCELL_DEVICE": "gpu", **UNPREPARED}) as session:
         session.run(f"%env LD_PRELOAD={library}")
         yield session
 
@@ -133,7 +134,7 @@ def test_every_error_that_the_toolkit_calls_fatal_fails_the_cell(with_stand_in):
     ],
 )
 def test_a_missing_gpu_fails_the_cell_even_when_it_is_read(lasting, body):
-    assert "could not use the GPU" in run_body(lasting, body).evalue
+    assert "could not use the GPU" in run_body(lasting, body, "--device gpu").evalue
 
 
 # Each is C, which builds in a moment, and its line 3 fails with or without a GPU.
@@ -161,7 +162,7 @@ def run_c(notebook, header, body, library):
         pytest.skip(f"this toolkit has no {header}")
     source = f"#include <stdio.h>\n#include <{header}>\nint main() {{ {body} return 0; }}"
     notebook.run(f"%%cuda_group_save -g calls -n main.c\n{source}")
-    return notebook.run(f'%cuda_group_run -g calls -c "-l{library} -Xcompiler -w"')
+    return notebook.run(f'%cuda_group_run -g calls --device gpu -c "-l{library} -Xcompiler -w"')
 
 
 @pytest.mark.parametrize("library", LIBRARY_CALLS)
@@ -305,9 +306,11 @@ ON_THE_GPU = {
 }
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", ON_THE_GPU)
-def test_on_the_gpu(lasting, name):
+ON_ANY_DEVICE = {"thrust hides a launch", "cub hides a launch", "a macro prints it"}
+
+
+@pytest.mark.parametrize("name", cases(ON_THE_GPU, gpu_only=ON_THE_GPU.keys() - ON_ANY_DEVICE))
+def test_on_a_device(lasting, name):
     header, body, expected, says = ON_THE_GPU[name]
     main = f"int main() {{ cudaError_t e = cudaSuccess;\n{body}\nreturn e * 0; }}"
     result = lasting.run(

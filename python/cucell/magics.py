@@ -47,7 +47,7 @@ class NVCCPlugin(Magics):
 
     @cell_magic
     def cu(self, line: str, cell: str) -> None:
-        """Compile this cell as CUDA C++ and run it on the GPU.
+        """Compile this cell as CUDA C++ and run it, on the GPU or else the CPU.
 
         `%%cu --help` lists the flags, and `%cuda_help` the other magics.
         """
@@ -55,7 +55,7 @@ class NVCCPlugin(Magics):
 
     @cell_magic
     def cuda(self, line: str, cell: str) -> None:
-        """Compile this cell as CUDA C++ and run it on the GPU, or with a name save it in src/.
+        """Compile this cell as CUDA C++ and run it, or with a name save it in src/.
 
         `%%cuda --help` lists the flags, and `%cuda_help` the other magics.
         """

@@ -180,6 +180,9 @@ static GStrv simulator_flags(const BuildRequest *request, char *const *supported
 {
     g_autofree char *device = g_strdup_printf("sm_%d", request->simulated);
     char *const *wanted = *request->architectures != NULL ? request->architectures : WORDS(device);
+    /* nvcc refuses -dlto with -gencode, and without one it keeps PTX anyway. */
+    if (words_contain(all, "-dlto") || words_contain(all, "--dlink-time-opt"))
+        return simulated_reading_flags(all);
     g_auto(GStrv) architecture = architecture_flags(wanted, supported, all);
     g_autoptr(GPtrArray) given = words_new();
     words_add_all(given, architecture);

@@ -35,6 +35,12 @@ Machine *machine_simulated(int architecture)
     return machine;
 }
 
+GStrv simulated_reading_flags(char *const *flags)
+{
+    gboolean has_lines = words_contain(flags, "-G") || words_contain(flags, "--device-debug");
+    return g_strdupv(WORDS("--no-compress", has_lines ? NULL : "-lineinfo"));
+}
+
 static void embed_ptx(GPtrArray *added, const char *number)
 {
     g_autofree char *flag =
@@ -56,8 +62,7 @@ GStrv simulated_build_flags(char *const *flags, int architecture)
     g_autofree char *own = g_strdup_printf("%d", architecture);
     if (chosen != NULL && g_str_has_prefix(chosen, "all"))
         embed_ptx(added, own);
-    if (!words_contain(flags, "-G") && !words_contain(flags, "--device-debug"))
-        words_add(added, "-lineinfo");
-    words_add(added, "--no-compress");
+    g_auto(GStrv) reading = simulated_reading_flags(flags);
+    words_add_all(added, reading);
     return words_finish(added);
 }

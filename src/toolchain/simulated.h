@@ -10,3 +10,5 @@ Machine *machine_simulated(int architecture);
 /* What to add to nvcc's `flags`, so that a program holds the PTX and the lines that the simulator
  * reads. */
 GStrv simulated_build_flags(char *const *flags, int architecture);
+/* Those of them that choose no architecture. */
+GStrv simulated_reading_flags(char *const *flags);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "toolchain/gpus.h"
 #include "toolchain/plan.h"
+#include "toolchain/simulated.h"
 
 static char *transcript(const char *name)
 {
@@ -89,6 +90,36 @@ static void test_architecture_flags(void)
     }
 }
 
+static void test_simulated_device_and_its_ptx(void)
+{
+    static const struct {
+        const char *flags, *names;
+        int architecture;
+        const char *embedded;
+    } cases[] = {
+        {"-O3", "", 75, ""},
+        {"", "sm_90 sm_80", 80, ""},
+        {"-arch sm_60", "", 75, ""},
+        {"-arch=sm_30", "sm_90", 90, ""},
+        {"-arch=sm_90 -arch=compute_80", "", 80, "80"},
+        {"-arch=compute_75 -code=sm_86", "", 86, "75"},
+        {"-arch=all", "", 75, "75"},
+        {"-gencode arch=compute_90a,code=sm_90a -DNAME=compute_80", "", 90, "90a"},
+        {"-gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_80,code=sm_80", "", 75,
+         "70 80"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(GStrv) flags = words_split(cases[i].flags, NULL);
+        g_auto(GStrv) names = words_split(cases[i].names, NULL);
+        g_assert_cmpint(simulated_architecture(flags, names), ==, cases[i].architecture);
+        g_auto(GStrv) added = simulated_build_flags(flags, cases[i].architecture);
+        g_autofree char *line = g_strjoinv(" ", added);
+        g_auto(GStrv) numbers = text_match_all(line, "code=compute_(\\w+)");
+        g_autofree char *embedded = g_strjoinv(" ", numbers);
+        g_assert_cmpstr(embedded, ==, cases[i].embedded);
+    }
+}
+
 static char *problem_with(int driver, const char *capability, int toolkit)
 {
     g_autoptr(GString) report = g_string_new(NULL);
@@ -133,6 +164,7 @@ int main(int argc, char **argv)
     g_test_add_func("/plan/link-time-optimisation", test_plan_with_no_ptxas);
     g_test_add_func("/plan/unknown", test_unknown_steps_are_left_to_nvcc);
     g_test_add_func("/gpus/flags", test_architecture_flags);
+    g_test_add_func("/gpus/simulated", test_simulated_device_and_its_ptx);
     g_test_add_func("/gpus/problems", test_set_up_problems);
     g_test_add_func("/gpus/hosted", test_hosted_notebooks_name_their_menu);
     return g_test_run();
