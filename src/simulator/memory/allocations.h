@@ -1,6 +1,6 @@
 /*
  * All the memory that a kernel can reach through a global address. Allocations lie far apart and
- * their addresses are not used again, so a stray access finds the one that it strayed from.
+ * their addresses are not soon used again, so a stray access finds the one that it strayed from.
  */
 #pragma once
 
@@ -13,6 +13,7 @@
 #define SHARED_WINDOW 0x1F0000000000ULL
 #define LOCAL_WINDOW 0x1F0100000000ULL
 #define PARAMETER_WINDOW 0x1F0200000000ULL
+#define FUNCTION_WINDOW 0x1F0300000000ULL
 
 typedef struct {
     uint64_t base, size;
@@ -21,11 +22,18 @@ typedef struct {
     bool is_freed;
     const char *name; /* of a variable, as PTX has it; otherwise NULL */
     /* With --sanitize, a bit for each byte that was written. NULL if that is not followed. */
-    uint8_t *written;
+    uint8_t *written; /* byte i has bit i % 8 of written[i / 8] */
 
     /* These belong to the running launch. */
     _Atomic uint64_t last_writing_launch;
     void *race_history;
+
+    /* These belong to the runtime's API. */
+    bool is_registered;    /* it is the program's own memory */
+    bool is_being_freed;   /* by work that is still queued */
+    uint32_t flags;        /* of pinned memory */
+    uint64_t pool;         /* the handle of the pool that it came from, or 0 */
+    struct Advice *advice; /* on managed memory; for free() */
 } Allocation;
 
 /*
@@ -37,3 +45,27 @@ Allocation *allocation_near(uint64_t address);
 /* malloc and free in a kernel. The first returns 0 when the heap is full. */
 uint64_t heap_allocate(uint64_t size, uint64_t alignment);
 bool heap_free(uint64_t address); /* false unless it is the start of a live piece of the heap */
+
+/*
+ * The rest is for the runtime's API. Any thread may call these too.
+ */
+
+/* The live allocation that holds the address, or NULL. */
+Allocation *allocation_at(uint64_t address);
+/* Whether the program's own memory may lie near it, since we did not choose its address. */
+bool allocation_has_neighbours(const Allocation *allocation);
+/* Zeroed memory, or NULL if there is no room. Only managed and pinned memory is at its address. */
+Allocation *allocation_new(Region region, uint64_t size);
+/* Pins the program's own memory. NULL if part of it is in an allocation already. */
+Allocation *allocation_register(void *memory, uint64_t size);
+void allocation_free(Allocation *allocation);
+
+/* Frees all but variables, and gives the heap its first size again. */
+void allocations_reset(void);
+/* From now on, memory that only the device can write has `written` bits. */
+void allocations_follow_writes(void);
+void allocations_set_total(uint64_t size);
+uint64_t allocations_room(void);
+
+uint64_t heap_size(void);
+bool heap_set_size(uint64_t size); /* false once the heap has been used */

@@ -14,3 +14,14 @@ typedef struct DeviceReader {
 bool printing_printf(DeviceReader *reader, uint64_t format, uint64_t arguments, int32_t *result);
 bool printing_assert(DeviceReader *reader, uint64_t message, uint64_t file, uint32_t line,
                      uint64_t function, const uint32_t block[3], const uint32_t thread[3]);
+
+/*
+ * The rest is for the runtime's API. Launches may run in another order than they were made in, so
+ * their text is sorted by a number that each is given before it runs.
+ */
+void printing_begin(uint64_t order);
+/* Writes out the text so far. Any thread may call this. */
+void printing_flush(void);
+
+bool printing_was_used(void); /* since the last reset */
+void printing_reset(void);

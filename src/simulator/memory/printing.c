@@ -1,0 +1,143 @@
+#include "simulator/memory/printing.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "simulator/memory/format.h"
+#include "simulator/ptx/arena.h"
+
+/* A GPU loses the oldest text when its buffer is full. We write it out early instead. */
+enum { MAX_KEPT_SIZE = 1 << 20 };
+
+typedef struct Text {
+    struct Text *next;
+    uint64_t order;
+    bool is_error;
+    size_t size;
+    char bytes[];
+} Text;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Text *_Atomic first;
+static Text *latest;
+static size_t kept_size;
+static uint64_t current_order;
+static atomic_bool was_used;
+
+void printing_begin(uint64_t order)
+{
+    current_order = order;
+}
+
+/* Joins the texts that go to one stream, since the program's stdout may have no buffer. */
+static Text *write_run(Text *text, char *joined)
+{
+    bool is_error = text->is_error;
+    size_t size = 0;
+    for (Text *next; text != NULL && text->is_error == is_error; text = next) {
+        next = text->next;
+        memcpy(joined + size, text->bytes, text->size);
+        size += text->size;
+        free(text);
+    }
+    fwrite(joined, 1, size, is_error ? stderr : stdout);
+    fflush(is_error ? stderr : stdout);
+    return text;
+}
+
+void printing_flush(void)
+{
+    if (first == NULL)
+        return;
+    pthread_mutex_lock(&lock);
+    char *joined = must_allocate(kept_size, 1);
+    for (Text *text = first; text != NULL;)
+        text = write_run(text, joined);
+    free(joined);
+    first = latest = NULL;
+    kept_size = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+static void insert(Text *text)
+{
+    Text *before = latest != NULL && latest->order <= text->order ? latest : NULL;
+    text->next = before != NULL ? before->next : first;
+    for (; text->next != NULL && text->next->order <= text->order; text->next = before->next)
+        before = text->next;
+    if (before != NULL)
+        before->next = text;
+    else
+        first = text;
+    latest = text;
+}
+
+static void keep(const char *bytes, size_t size, bool is_error)
+{
+    Text *text = must_allocate(1, sizeof *text + size);
+    *text = (Text){.order = current_order, .is_error = is_error, .size = size};
+    memcpy(text->bytes, bytes, size);
+    pthread_mutex_lock(&lock);
+    insert(text);
+    bool is_full = (kept_size += size + 1) > MAX_KEPT_SIZE;
+    pthread_mutex_unlock(&lock);
+    if (is_full)
+        printing_flush();
+}
+
+/* The result is the number of arguments, not of characters. */
+bool printing_printf(DeviceReader *reader, uint64_t format, uint64_t arguments, int32_t *result)
+{
+    was_used = true;
+    *result = -1;
+    if (format == 0)
+        return true;
+    char *format_text = format_read_string(reader, format, SIZE_MAX);
+    if (format_text == NULL)
+        return false;
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&bytes, &size);
+    if (out != NULL) {
+        *result = format_print(out, reader, format_text, arguments);
+        fclose(out);
+    }
+    if (*result >= 0)
+        keep(bytes, size, false);
+    free(bytes);
+    free(format_text);
+    return *result >= 0 || out == NULL;
+}
+
+bool printing_assert(DeviceReader *reader, uint64_t message, uint64_t file, uint32_t line,
+                     uint64_t function, const uint32_t block[3], const uint32_t thread[3])
+{
+    char *condition = format_read_string(reader, message, SIZE_MAX);
+    char *path = condition != NULL ? format_read_string(reader, file, SIZE_MAX) : NULL;
+    char *name = path != NULL ? format_read_string(reader, function, SIZE_MAX) : NULL;
+    char *text = NULL;
+    if (name != NULL &&
+        asprintf(&text, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
+                 path, line, name, block[0], block[1], block[2], thread[0], thread[1], thread[2],
+                 condition) >= 0) {
+        keep(text, strlen(text), true);
+        free(text);
+    }
+    bool was_read = name != NULL;
+    free(condition);
+    free(path);
+    free(name);
+    return was_read;
+}
+
+bool printing_was_used(void)
+{
+    return was_used;
+}
+
+void printing_reset(void)
+{
+    was_used = false;
+}
