@@ -97,7 +97,8 @@ FAST(reciprocal_root_f64, OF1(f64, f64, nan_from(a, 0, 0, 1 / sqrt(a))))
 ALWAYS_INLINE f64 coarse(f64 value)
 {
     const u64 kept = fabs(value) < DBL_MIN ? SIGN_64 : (u64)UINT32_MAX << 32;
-    return as_f64(isnan(value) ? (u64)NAN_32 << 32 : bits_of_f64(value) & kept);
+    const f64 upper = as_f64(bits_of_f64(value) & kept);
+    return isnan(upper) ? as_f64((u64)NAN_32 << 32) : upper;
 }
 
 FAST(coarse_reciprocal, OF1(f64, f64, coarse(1 / coarse(a))))

@@ -18,7 +18,7 @@ static const struct {
     {"rz", ROUND_TO_ZERO},
     {"rm", ROUND_DOWN},
     {"rp", ROUND_UP},
-    {"rna", ROUND_TIES_AWAY},
+
     {"rni", TO_INTEGER | ROUND_NEAREST},
     {"rzi", TO_INTEGER | ROUND_TO_ZERO},
     {"rmi", TO_INTEGER | ROUND_DOWN},

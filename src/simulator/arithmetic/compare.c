@@ -10,12 +10,24 @@
     FAST(greater_##Type, OF2(u32, Type, Type, mask_if(a > b)))                                     \
     FAST(at_least_##Type, OF2(u32, Type, Type, mask_if(a >= b)))
 
+#define OR_UNORDERED(Type)                                                                         \
+    FAST(not_less_##Type, OF2(u32, Type, Type, ~mask_if(a < b)))                                   \
+    FAST(not_at_most_##Type, OF2(u32, Type, Type, ~mask_if(a <= b)))                               \
+    FAST(not_greater_##Type, OF2(u32, Type, Type, ~mask_if(a > b)))                                \
+    FAST(not_at_least_##Type, OF2(u32, Type, Type, ~mask_if(a >= b)))
+
 EQUALITY(u32)
 EQUALITY(u64)
+EQUALITY(f32)
+EQUALITY(f64)
 ORDER(u32)
 ORDER(s32)
 ORDER(u64)
 ORDER(s64)
+ORDER(f32)
+ORDER(f64)
+OR_UNORDERED(f32)
+OR_UNORDERED(f64)
 
 /* The options name the outcomes for which a comparison holds. */
 #define OUTCOME(a, b)                                                                              \
@@ -28,6 +40,8 @@ ALWAYS_INLINE u32 holds(uint32_t options, u32 outcome)
 
 FAST(compare_u16, OF2(u32, u16, u16, holds(options, OUTCOME(a, b))))
 FAST(compare_s16, OF2(u32, s16, s16, holds(options, OUTCOME(a, b))))
+FAST(compare_f16, OF2(u32, u32, u32, holds(options, OUTCOME(from_f16(a), from_f16(b)))))
+FAST(compare_bf16, OF2(u32, u32, u32, holds(options, OUTCOME(from_bf16(a), from_bf16(b)))))
 FAST(compare_f32, OF2(u32, f32, f32, holds(options, OUTCOME(a, b))))
 FAST(compare_f32_flushed,
      OF2(u32, f32, f32, holds(options, OUTCOME(flushed_if(FLUSH, a), flushed_if(FLUSH, b)))))
@@ -134,6 +148,19 @@ CLASS(is_subnormal, fpclassify(a) == FP_SUBNORMAL)
 #define FLOATING SIGNED "|equ|neu|ltu|leu|gtu|geu|num|nan"
 
 /* clang-format off */
+#define EQUALITY_FORMS(types, Type, unequal)                                                       \
+    {"setp.eq", {types}, "p=00", equal_##Type},                                                    \
+    {"setp." unequal, {types}, "p=00", unequal_##Type}
+#define ORDER_FORMS(types, Type)                                                                   \
+    {"setp.lt", {types}, "p=00", less_##Type},                                                     \
+    {"setp.le", {types}, "p=00", at_most_##Type},                                                  \
+    {"setp.gt", {types}, "p=00", greater_##Type},                                                  \
+    {"setp.ge", {types}, "p=00", at_least_##Type}
+#define OR_UNORDERED_FORMS(types, Type)                                                            \
+    {"setp.geu", {types}, "p=00", not_less_##Type},                                                \
+    {"setp.gtu", {types}, "p=00", not_at_most_##Type},                                             \
+    {"setp.leu", {types}, "p=00", not_greater_##Type},                                             \
+    {"setp.ltu", {types}, "p=00", not_at_least_##Type}
 #define AND_COMBINED(name, signature, operation, ...)                                              \
     {name, {__VA_ARGS__}, signature, operation},                                                   \
     {name ".and|or|xor", {__VA_ARGS__}, signature "p", operation}
@@ -149,28 +176,22 @@ CLASS(is_subnormal, fpclassify(a) == FP_SUBNORMAL)
 /* clang-format on */
 
 const Form comparison_forms[] = {
-    {"setp.eq", {B32 | INT32}, "p=00", equal_u32},
-    {"setp.ne", {B32 | INT32}, "p=00", unequal_u32},
-    {"setp.lt", {S32}, "p=00", less_s32},
-    {"setp.le", {S32}, "p=00", at_most_s32},
-    {"setp.gt", {S32}, "p=00", greater_s32},
-    {"setp.ge", {S32}, "p=00", at_least_s32},
-    {"setp.lt|lo", {U32}, "p=00", less_u32},
-    {"setp.le|ls", {U32}, "p=00", at_most_u32},
-    {"setp.gt|hi", {U32}, "p=00", greater_u32},
-    {"setp.ge|hs", {U32}, "p=00", at_least_u32},
-    {"setp.eq", {B64 | INT64}, "p=00", equal_u64},
-    {"setp.ne", {B64 | INT64}, "p=00", unequal_u64},
-    {"setp.lt", {S64}, "p=00", less_s64},
-    {"setp.le", {S64}, "p=00", at_most_s64},
-    {"setp.gt", {S64}, "p=00", greater_s64},
-    {"setp.ge", {S64}, "p=00", at_least_s64},
-    {"setp.lt|lo", {U64}, "p=00", less_u64},
-    {"setp.le|ls", {U64}, "p=00", at_most_u64},
-    {"setp.gt|hi", {U64}, "p=00", greater_u64},
-    {"setp.ge|hs", {U64}, "p=00", at_least_u64},
+    EQUALITY_FORMS(B32 | INT32, u32, "ne"),
+    EQUALITY_FORMS(B64 | INT64, u64, "ne"),
+    EQUALITY_FORMS(F32, f32, "neu"),
+    EQUALITY_FORMS(F64, f64, "neu"),
+    ORDER_FORMS(S32, s32),
+    ORDER_FORMS(U32, u32),
+    ORDER_FORMS(S64, s64),
+    ORDER_FORMS(U64, u64),
+    ORDER_FORMS(F32, f32),
+    ORDER_FORMS(F64, f64),
+    OR_UNORDERED_FORMS(F32, f32),
+    OR_UNORDERED_FORMS(F64, f64),
     {"setp" UNSIGNED, {B16 | U16}, "p=00", compare_u16},
     {"setp" SIGNED, {S16}, "p=00", compare_s16},
+    {"setp" FLOATING, {F16}, "p=00", compare_f16},
+    {"setp" FLOATING, {BF16}, "p=00", compare_bf16},
     {"setp" FLOATING, {F32}, "p=00", compare_f32},
     {"setp" FLOATING ".ftz", {F32}, "p=00", compare_f32_flushed},
     {"setp" FLOATING, {F64}, "p=00", compare_f64},

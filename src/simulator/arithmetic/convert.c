@@ -51,6 +51,21 @@ ALWAYS_INLINE s32 s32_of_f64(f64 a)
     return (s32)(above < INT32_MAX ? above : INT32_MAX);
 }
 
+ALWAYS_INLINE u32 u32_of_f64(f64 a)
+{
+    return isnan(a) ? SIGN_32 : (u32)MIN(MAX(a, 0), UINT32_MAX);
+}
+
+ALWAYS_INLINE s64 s64_of_f64(f64 a)
+{
+    return a >= 0x1p63 ? INT64_MAX : (s64)MAX(a, -0x1p63);
+}
+
+ALWAYS_INLINE u64 u64_of_f64(f64 a)
+{
+    return isnan(a) ? SIGN_64 : a >= 0x1p64 ? UINT64_MAX : (u64)MAX(a, 0);
+}
+
 #define WHOLE(name, round_f32, round_f64)                                                          \
     FAST(f32_##name, OF1(f32, f32, canonical(round_f32(flushed_if(options, a)))))                  \
     FAST(f64_##name, OF1(f64, f64, nan_from(a, 0, 0, round_f64(a))))                               \
@@ -62,17 +77,37 @@ WHOLE(floor, floorf, floor)
 WHOLE(ceiling, ceilf, ceil)
 FAST(u32_from_f32_truncated, OF1(u32, f32, u32_of_f32(a)))
 FAST(s32_from_f64_truncated, OF1(s32, f64, s32_of_f64(a)))
+RARE(u32_from_f64_truncated, OF1(u32, f64, u32_of_f64(a)))
+RARE(s64_from_f32_truncated, OF1(s64, f32, s64_of_f64(a)))
+RARE(s64_from_f64_truncated, OF1(s64, f64, s64_of_f64(a)))
+RARE(u64_from_f32_truncated, OF1(u64, f32, u64_of_f64(a)))
+RARE(u64_from_f64_truncated, OF1(u64, f64, u64_of_f64(a)))
 FAST(s32_from_f64_nearest, OF1(s32, f64, s32_of_f64(rint(a))))
 
 FAST(f32_saturated, OF1(f32, f32, finished(options, a)))
-FAST(f64_from_f32, OF1(f64, f32, flushed_if(options, a)))
-FAST(f32_from_f64, OF1(f32, f64, flushed_if(options, (f32)a)))
+FAST(f64_from_f32, OF1(f64, f32, a))
+FAST(f64_from_f32_flushed, OF1(f64, f32, finished(FLUSH, a)))
+FAST(f32_from_f64, OF1(f32, f64, a))
+FAST(f32_from_f64_with_options,
+     IN_ROUNDING_MODE(OF1(f32, f64,
+                          flushed_if(options, underflowed_if(options, (f32)a, (f32)(2 * a))))))
 FAST(f32_from_f16, OF1(f32, u32, canonical(from_f16(a))))
 FAST(f32_from_bf16, OF1(f32, u32, from_bf16(a)))
 FAST(f16_from_f32, OF1(u32, f32, to_f16(a)))
 FAST(bf16_from_f32, OF1(u32, f32, to_bf16(a)))
 FAST(f16_pair_from_f32, OF2(u32, f32, f32, to_f16(a) << 16 | to_f16(b)))
 FAST(bf16_pair_from_f32, OF2(u32, f32, f32, to_bf16(a) << 16 | to_bf16(b)))
+
+/* A GPU does this on the bits, so a NaN is only cut short. */
+ALWAYS_INLINE u32 to_tf32(u32 bits, uint32_t options)
+{
+    const u32 infinity = bits_of_f32(INFINITY), last_bit = 1 << 13;
+    const u32 rounded = (bits + ((bits & infinity) == infinity ? 0 : last_bit / 2)) & -last_bit;
+    return rounded -
+           (mask_if(options & STAY_FINITE) & mask_if((rounded & infinity) == infinity) & last_bit);
+}
+
+FAST(tf32_from_f32, OF1(u32, u32, to_tf32(a, options)))
 
 /* All the others. */
 
@@ -112,7 +147,7 @@ static u64 same_nan(Number nan, FloatFormat format)
 static u64 converted(u64 bits, uint32_t options)
 {
     const PtxType to = type_in(options, 0), from = type_in(options, 1);
-    if (from == PTX_F32)
+    if (from == PTX_F32 && to != PTX_F16)
         bits = bits_of_f32(flushed_if(options, as_f32((u32)bits)));
     Number number = ptx_type_is_float(from) ? number_from_float(bits, float_format_of(from))
                                             : number_from_integer(bits, from);
@@ -216,13 +251,20 @@ const Form conversion_forms[] = {
     {"cvt.rpi.ftz?", {S32, F32}, "0=1", s32_from_f32_ceiling},
     {"cvt.rzi.ftz?", {U32, F32}, "0=1", u32_from_f32_truncated},
     {"cvt.rzi", {S32, F64}, "0=1", s32_from_f64_truncated},
+    {"cvt.rzi", {U32, F64}, "0=1", u32_from_f64_truncated},
+    {"cvt.rzi.ftz?", {S64, F32}, "0=1", s64_from_f32_truncated},
+    {"cvt.rzi", {S64, F64}, "0=1", s64_from_f64_truncated},
+    {"cvt.rzi.ftz?", {U64, F32}, "0=1", u64_from_f32_truncated},
+    {"cvt.rzi", {U64, F64}, "0=1", u64_from_f64_truncated},
     {"cvt.rni", {S32, F64}, "0=1", s32_from_f64_nearest},
 
     {"cvt.ftz?.sat", {F32, F32}, "0=1", f32_saturated},
-    {"cvt.ftz?", {F64, F32}, "0=1", f64_from_f32},
-    {"cvt.rn.ftz?", {F32, F64}, "0=1", f32_from_f64},
+    {"cvt", {F64, F32}, "0=1", f64_from_f32},
+    {"cvt.ftz", {F64, F32}, "0=1", f64_from_f32_flushed},
+    {"cvt.rn", {F32, F64}, "0=1", f32_from_f64},
+    {"cvt" ROUNDED ".ftz?", {F32, F64}, "0=1", f32_from_f64_with_options},
     {"cvt", {F32, F16}, "0=1", f32_from_f16},
-    {"cvt", {F32, BF16}, "0=1", f32_from_bf16},
+    {"cvt" ROUNDED "?", {F32, BF16}, "0=1", f32_from_bf16},
     {"cvt.rn", {F16, F32}, "0=1", f16_from_f32},
     {"cvt.rn", {BF16, F32}, "0=1", bf16_from_f32},
     {"cvt.rn", {F16X2, F32}, "0=11", f16_pair_from_f32},
@@ -234,7 +276,7 @@ const Form conversion_forms[] = {
     {"cvt" ROUNDED "?.ftz?.sat?", {FLOAT, FLOAT}, "0=1", convert},
     {"cvt.rn|rz.relu?.satfinite?", {F16 | BF16 | TF32, F32}, "0=1", convert},
     {"cvt.rn|rz.relu?.satfinite?", {F16X2 | BF16X2, F32}, "0=11", convert_pair},
-    {"cvt.rna.satfinite?", {TF32, F32}, "0=1", convert},
+    {"cvt.rna.satfinite?", {TF32, F32}, "0=1", tf32_from_f32},
 
     {"cvt.rn.satfinite.relu?.e4m3x2", {F32}, "h=00", e4m3_from_f32},
     {"cvt.rn.satfinite.relu?.e5m2x2", {F32}, "h=00", e5m2_from_f32},

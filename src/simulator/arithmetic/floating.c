@@ -4,6 +4,7 @@
 #define A flushed_if(options, a)
 #define B flushed_if(options, b)
 #define C flushed_if(options, c)
+#define FINISHED(result, twice) finished(options, underflowed_if(options, result, twice))
 
 FAST(add_f32, OF2(f32, f32, f32, canonical(a + b)))
 FAST(subtract_f32, OF2(f32, f32, f32, canonical(a - b)))
@@ -20,14 +21,22 @@ FAST(copy_sign_f32, OF2(u32, u32, u32, blend(SIGN_32, a, b)))
 
 SHARED(add_f32_with_options, IN_ROUNDING_MODE(OF2(f32, f32, f32, finished(options, A + B))))
 SHARED(subtract_f32_with_options, IN_ROUNDING_MODE(OF2(f32, f32, f32, finished(options, A - B))))
-SHARED(multiply_f32_with_options, IN_ROUNDING_MODE(OF2(f32, f32, f32, finished(options, (A * B)))))
+SHARED(multiply_f32_with_options,
+       IN_ROUNDING_MODE(OF2(f32, f32, f32, FINISHED((A * B), (2 * A * B)))))
 FAST(fused_f32_with_options,
-     IN_ROUNDING_MODE(OF3(f32, f32, f32, f32, finished(options, fmaf(A, B, C)))))
-FAST(divide_f32_with_options, IN_ROUNDING_MODE(OF2(f32, f32, f32, finished(options, A / B))))
-FAST(reciprocal_f32_with_options, IN_ROUNDING_MODE(OF1(f32, f32, finished(options, 1 / A))))
+     IN_ROUNDING_MODE(OF3(f32, f32, f32, f32, FINISHED(fmaf(A, B, C), fmaf(2 * A, B, 2 * C)))))
+FAST(divide_f32_with_options, IN_ROUNDING_MODE(OF2(f32, f32, f32, FINISHED(A / B, 2 * A / B))))
+FAST(reciprocal_f32_with_options, IN_ROUNDING_MODE(OF1(f32, f32, FINISHED(1 / A, 2 / A))))
 FAST(root_f32_with_options, IN_ROUNDING_MODE(OF1(f32, f32, finished(options, sqrtf(A)))))
 SHARED(negate_f32_with_options, OF1(f32, f32, canonical(-A)))
 SHARED(absolute_f32_with_options, OF1(f32, f32, canonical(fabsf(A))))
+
+/* --use_fast_math makes the first four common, and expf() the last. */
+FAST(add_f32_flushed, { add_f32_with_options_lanes(registers, slots, FLUSH); })
+FAST(subtract_f32_flushed, { subtract_f32_with_options_lanes(registers, slots, FLUSH); })
+FAST(multiply_f32_flushed, { multiply_f32_with_options_lanes(registers, slots, FLUSH); })
+FAST(fused_f32_flushed, { fused_f32_with_options_lanes(registers, slots, FLUSH); })
+FAST(fused_f32_rounded, { fused_f32_with_options_lanes(registers, slots, options & ROUNDING); })
 
 /* .xorsign.abs compares magnitudes, and gives the result the sign of the operands' product. */
 ALWAYS_INLINE f32 extreme(f32 a, f32 b, bool is_least, uint32_t options)
@@ -86,6 +95,11 @@ const Form float_forms[] = {
     {"min", {F32}, "0=00", minimum_f32},
     {"max", {F32}, "0=00", maximum_f32},
     {"copysign", {F32}, "0=00", copy_sign_f32},
+    {"add.rn?.ftz", {F32}, "0=00", add_f32_flushed},
+    {"sub.rn?.ftz", {F32}, "0=00", subtract_f32_flushed},
+    {"mul.rn?.ftz", {F32}, "0=00", multiply_f32_flushed},
+    {"fma.rn.ftz", {F32}, "0=000", fused_f32_flushed},
+    {"fma" ROUNDED, {F32}, "0=000", fused_f32_rounded},
 
     {"add" ROUNDED "?.ftz?.sat?", {F32}, "0=00", add_f32_with_options},
     {"sub" ROUNDED "?.ftz?.sat?", {F32}, "0=00", subtract_f32_with_options},
@@ -121,7 +135,7 @@ const Form float_forms[] = {
     {"fma" ROUNDED, {F64}, "0=000", fused_f64_rounded},
     {"mad" ROUNDED, {F64}, "0=000", fused_f64_rounded},
     {"div" ROUNDED, {F64}, "0=00", divide_f64_rounded},
-    {"rcp" ROUNDED, {F64}, "0=0", reciprocal_f64_rounded},
+    {"rcp" ROUNDED ".ftz?", {F64}, "0=0", reciprocal_f64_rounded}, /* a GPU does not flush */
     {"sqrt" ROUNDED, {F64}, "0=0", root_f64_rounded},
     {0},
 };

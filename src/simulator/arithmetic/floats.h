@@ -64,6 +64,16 @@ ALWAYS_INLINE f32 saturated(f32 value)
     return positive < 1 ? positive : 1;
 }
 
+/*
+ * .ftz also flushes a result that reached the least normal number only by the coarse rounding of
+ * subnormal ones. `twice` shows that: it is the result for operands that make it twice as large.
+ */
+ALWAYS_INLINE f32 underflowed_if(uint32_t options, f32 result, f32 twice)
+{
+    const u32 is_tiny = mask_if(fabsf(result) == FLT_MIN) & mask_if(fabsf(twice) < 2 * FLT_MIN);
+    return as_f32(bits_of_f32(result) & ~(mask_if(options & FLUSH) & is_tiny & ~SIGN_32));
+}
+
 /* Applies .ftz and .sat to a result. */
 ALWAYS_INLINE f32 finished(uint32_t options, f32 result)
 {
@@ -72,20 +82,30 @@ ALWAYS_INLINE f32 finished(uint32_t options, f32 result)
                         bits_of_f32(canonical(result))));
 }
 
-/*
- * A body that runs in the instruction's rounding mode. The compiler cannot move its arithmetic past
- * the calls, since that starts with loads and ends with stores.
- */
+/* Arithmetic starts with loads and ends with stores, so the compiler cannot move it past this. */
+ALWAYS_INLINE void set_rounding(uint32_t rounding)
+{
+#if defined(__x86_64__)
+    /* fesetround() takes several times as long, since it also sets the x87 unit. */
+    const u32 mode = rounding == ROUND_DOWN ? 1 : rounding == ROUND_UP ? 2 : rounding ? 3 : 0;
+    const u32 control = (__builtin_ia32_stmxcsr() & ~(3U << 13)) | mode << 13;
+    __asm__ volatile("ldmxcsr %0" : : "m"(control) : "memory");
+#else
+    fesetround(rounding == ROUND_DOWN ? FE_DOWNWARD
+               : rounding == ROUND_UP ? FE_UPWARD
+               : rounding             ? FE_TOWARDZERO
+                                      : FE_TONEAREST);
+#endif
+}
+
+/* A body that runs in the instruction's rounding mode. */
 #define IN_ROUNDING_MODE(...)                                                                      \
     {                                                                                              \
-        const uint32_t rounding = options & ROUNDING;                                              \
-        if (rounding)                                                                              \
-            fesetround(rounding == ROUND_UP     ? FE_UPWARD                                        \
-                       : rounding == ROUND_DOWN ? FE_DOWNWARD                                      \
-                                                : FE_TOWARDZERO);                                  \
+        if (options & ROUNDING)                                                                    \
+            set_rounding(options &ROUNDING);                                                       \
         __VA_ARGS__                                                                                \
-        if (rounding)                                                                              \
-            fesetround(FE_TONEAREST);                                                              \
+        if (options & ROUNDING)                                                                    \
+            set_rounding(ROUND_NEAREST);                                                           \
     }
 
 /* These are exact. */

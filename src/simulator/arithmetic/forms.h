@@ -66,8 +66,7 @@ enum {
     ROUND_TO_ZERO = 1 << 15,
     ROUND_DOWN = 2 << 15,
     ROUND_UP = 3 << 15,
-    ROUND_TIES_AWAY = 4 << 15,
-    ROUNDING = 7 << 15,
+    ROUNDING = 3 << 15,
     TO_INTEGER = 1 << 18,
 
     FLUSH = 1 << 19, /* subnormal numbers to zero */

@@ -11,6 +11,13 @@ ALWAYS_INLINE bool is_bfloat(uint32_t options)
     return is_among(type_in(options, 0), BF16 | BF16X2);
 }
 
+/* From this limit up, a value that is rounded to 11 bits is a normal half. */
+ALWAYS_INLINE f32 underflowed_f16_if(uint32_t options, f32 value)
+{
+    const u32 is_tiny = mask_if(fabsf(value) < 0x1p-14F - 0x1p-26F);
+    return as_f32(bits_of_f32(value) & ~(mask_if(options & FLUSH) & is_tiny & ~SIGN_32));
+}
+
 ALWAYS_INLINE f32 rectified_if(uint32_t options, f32 value)
 {
     return as_f32(bits_of_f32(value) & ~(mask_if(options & RELU) & mask_if(value <= 0)));
@@ -31,7 +38,7 @@ VECTORISED(void, narrow, (u32 * halves, const f32 *floats, uint32_t options), {
             halves[lane] = to_bf16(rectified_if(options, floats[lane]));
     else
         for (int lane = 0; lane < LANES; lane++)
-            halves[lane] = flushed_f16_if(options, to_f16(rectified_if(options, floats[lane])));
+            halves[lane] = to_f16(underflowed_f16_if(options, rectified_if(options, floats[lane])));
 })
 
 static void through_floats(const Compute *operation, int operand_count, char *registers,
@@ -55,20 +62,40 @@ static void through_floats(const Compute *operation, int operand_count, char *re
 }
 
 /*
- * Rounds a * b + c "to odd": towards zero, with the last bit set if anything was lost. That can be
- * rounded again, to fewer bits, as if it were the exact value.
+ * Rounds "to odd": towards zero, with the last bit set if anything was lost. That can be rounded
+ * again, to fewer bits, as if it were exact. Only the sign of `excess` matters, which is that of
+ * the exact magnitude less the nearest one.
  */
-ALWAYS_INLINE f32 fused_to_odd(f32 a, f32 b, f32 c)
+ALWAYS_INLINE f32 to_odd(f32 nearest, f32 excess)
 {
-    const f64 product = (f64)a * b, sum = product + c, c_in_sum = sum - product;
-    const f64 lost_in_sum = (product - (sum - c_in_sum)) + (c - c_in_sum);
-    const f32 nearest = (f32)sum;
-    const f64 outwards = ((sum - nearest) + lost_in_sum) * copysign(1, sum);
-    const f32 direction = (f32)(outwards * 0x1p300);
-    return as_f32((bits_of_f32(nearest) - (direction < 0)) | (fabsf(direction) > 0));
+    return as_f32((bits_of_f32(nearest) - (excess < 0)) | (fabsf(excess) > 0));
 }
 
-FAST(fused_f32_to_odd, OF3(f32, f32, f32, f32, finished(options, fused_to_odd(a, b, c))))
+/* What rounding took from sum = a + b. */
+#define LOST_IN(sum, a, b) (((a) - ((sum) - ((sum) - (a)))) + ((b) - ((sum) - (a))))
+
+/* A float holds any product of halves. */
+ALWAYS_INLINE f32 fused_halves(f32 a, f32 b, f32 c)
+{
+    const f32 product = a * b, sum = product + c;
+    return to_odd(sum, LOST_IN(sum, product, c) * copysignf(1, sum));
+}
+
+/* A product of bfloat16s needs the range of a double. */
+ALWAYS_INLINE f32 fused_bfloats(f32 a, f32 b, f32 c)
+{
+    const f64 product = (f64)a * b, sum = product + c;
+    const f64 lost = (sum - (f32)sum) + LOST_IN(sum, product, c);
+    return to_odd((f32)sum, (f32)(lost * copysign(0x1p300, sum)));
+}
+
+FAST(fused_for_halves, OF3(f32, f32, f32, f32, finished(options, fused_halves(a, b, c))))
+FAST(fused_for_bfloats, OF3(f32, f32, f32, f32, fused_bfloats(a, b, c)))
+
+FAST(add_f16, OF2(u32, u32, u32, to_f16(from_f16(a) + from_f16(b))))
+FAST(multiply_f16, OF2(u32, u32, u32, to_f16(from_f16(a) * from_f16(b))))
+FAST(fused_f16,
+     OF3(u32, u32, u32, u32, to_f16(fused_halves(from_f16(a), from_f16(b), from_f16(c)))))
 
 #define BY(operation, operand_count)                                                               \
     {                                                                                              \
@@ -78,7 +105,7 @@ FAST(fused_f32_to_odd, OF3(f32, f32, f32, f32, finished(options, fused_to_odd(a,
 RARE(add, BY(add_f32_with_options, 2))
 RARE(subtract, BY(subtract_f32_with_options, 2))
 RARE(multiply, BY(multiply_f32_with_options, 2))
-RARE(fused, BY(fused_f32_to_odd, 3))
+RARE(fused, BY(is_bfloat(options) ? fused_for_bfloats : fused_for_halves, 3))
 RARE(negate, BY(negate_f32_with_options, 1))
 RARE(absolute, BY(absolute_f32_with_options, 1))
 RARE(minimum, BY(minimum_f32_with_options, 2))
@@ -87,6 +114,10 @@ RARE(power_of_two, BY(power_of_two_f32, 1))
 RARE(hyperbolic_tangent, BY(tanh_f32, 1))
 
 const Form half_forms[] = {
+    {"add.rn?", {F16}, "0=00", add_f16},
+    {"mul.rn?", {F16}, "0=00", multiply_f16},
+    {"fma.rn", {F16}, "0=000", fused_f16},
+
     {"add.rn?.ftz?.sat?", {F16 | F16X2}, "0=00", add},
     {"sub.rn?.ftz?.sat?", {F16 | F16X2}, "0=00", subtract},
     {"mul.rn?.ftz?.sat?", {F16 | F16X2}, "0=00", multiply},

@@ -60,7 +60,10 @@ RARE(multiply_add_24_saturating,
  */
 ALWAYS_INLINE u32 quotient_u32(u32 a, u32 b)
 {
-    return (u32)((f64)a / (f64)MAX(b, 1));
+    /* Only signed integers convert quickly. With a divisor of 2 or more, the quotient fits one. */
+    const f64 dividend = (s32)(a - 0x80000000) + 0x1p31;
+    const f64 divisor = (s32)(MAX(b, 2) - 0x80000000) + 0x1p31;
+    return blend(mask_if(b == 1), a, (s32)(dividend / divisor));
 }
 
 ALWAYS_INLINE u32 quotient_s32(s32 a, s32 b)

@@ -64,8 +64,7 @@ static u64 in_units(Number number, int exponent, uint32_t rounding)
     const u128 lost = number.significand & (unit - 1);
     if (rounding == ROUND_NEAREST)
         return kept + (2 * lost + (kept & 1) > unit);
-    if (rounding == ROUND_TIES_AWAY)
-        return kept + (2 * lost >= unit);
+
     return kept + (lost && !is_towards_zero(rounding, number.is_negative));
 }
 
