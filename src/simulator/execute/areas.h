@@ -1,0 +1,26 @@
+/* Finds the memory that an address is in, and reports an address that is in none. */
+#pragma once
+
+#include "simulator/execute/state.h"
+
+typedef struct {
+    const Op *op;
+    unsigned lane;
+    uint64_t address; /* generic */
+    unsigned size;
+    bool is_write;
+} Reach;
+
+/* Returns only if the access is allowed. */
+Area area_find(Warp *warp, const Reach *reach);
+/* Fills in the address and the memory that it is in or near. */
+void area_describe(const Warp *warp, const Reach *reach, Finding *finding);
+/* Of a load, a store or an atomic. */
+Reach reach_of(const Warp *warp, const Op *op, unsigned lane);
+
+static inline uint32_t shared_array_size(const Grid *grid, uint32_t number)
+{
+    return number == DYNAMIC_ARRAY               ? grid->launch->dynamic_shared
+           : number < grid->kernel->array_count ? grid->kernel->arrays[number].size
+                                                 : 0;
+}

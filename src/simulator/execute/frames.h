@@ -1,0 +1,18 @@
+/* The registers and the local memory of each call. */
+#pragma once
+
+#include "simulator/execute/state.h"
+
+/* A frame for the kernel, which a warp keeps from block to block. */
+Frame *frame_for_kernel(Warp *warp);
+void frame_restart_kernel(Warp *warp);
+/* A frame for a call by the running lanes. */
+Frame *frame_push(Warp *warp, const Routine *routine, const Op *call);
+void frame_leave(Warp *warp, Frame *frame, uint32_t lanes);
+void frames_free(Worker *worker);
+
+static inline char *frame_variable(const Warp *warp, const Frame *frame,
+                                   const PtxVariable *variable, unsigned lane)
+{
+    return warp->local + (size_t)lane * warp->local_stride + frame->local_start + variable->address;
+}

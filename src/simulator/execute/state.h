@@ -1,0 +1,210 @@
+/* The state of a launch, from its workers down to the lanes of a warp. */
+#pragma once
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdatomic.h>
+
+#include "simulator/check/races.h"
+#include "simulator/decode/kernel.h"
+#include "simulator/execute/launch.h"
+#include "simulator/memory/allocations.h"
+
+#define ALL_LANES UINT32_MAX
+#define EACH_ACTIVE(lane, mask)                                                                    \
+    for (uint32_t left_ = (mask), lane; left_ != 0 && ((lane) = __builtin_ctz(left_), true);       \
+         left_ &= left_ - 1)
+
+enum { MAX_WARPS = 32, BARRIERS = 16, MAX_WARNINGS = 64, MAX_UNLOGGED = 64 };
+
+typedef struct Warp Warp;
+typedef struct Block Block;
+typedef struct Worker Worker;
+typedef struct Grid Grid;
+
+/* One call of a routine, by some lanes of a warp. */
+typedef struct Frame {
+    const Routine *routine;
+    char *registers;
+    struct Frame *caller;
+    const Op *call;
+    uint32_t depth;
+    uint32_t lanes; /* that have not returned */
+    uint32_t local_start, local_end;
+    struct Frame *next_unused, *next_made;
+} Frame;
+
+typedef enum { GROUP_READY, GROUP_YIELDED, GROUP_AT_BARRIER, GROUP_AT_COLLECTIVE } GroupState;
+
+/* Lanes of a warp that are at the same op. */
+typedef struct {
+    const Op *op;
+    Frame *frame;
+    uint32_t lanes;
+    GroupState state;
+} Group;
+
+/* Returns the next op, or LEFT if the running lanes have stopped or were put in a group. */
+typedef const Op *(*Handler)(Warp *warp, const Op *op);
+#define LEFT ((const Op *)UINTPTR_MAX)
+
+struct Warp {
+    /* The lanes that are running. */
+    char *registers;
+    Frame *frame;
+    uint32_t active;
+    int directness; /* ops up to this Directness need no handler */
+    const Op *stop; /* where other lanes wait to join them, or LEFT */
+
+    Block *block;
+    Worker *worker;
+    uint32_t index, live;
+    Frame *kernel_frame;
+    char *local;
+    uint32_t local_stride;
+
+    /* To tell a loop that waits for memory from one that works. */
+    uint64_t polled, last_polled; /* a sum of the addresses polled in one repetition */
+    uint32_t polls;
+    bool has_changed_memory;
+
+    uint32_t group_count;
+    Group groups[LANES]; /* of the lanes that are not running */
+};
+
+typedef struct {
+    uint32_t warps, arrivals; /* a mask of those that wait, and a count with those that went on */
+    uint32_t expected;        /* warps */
+    uint32_t votes, voters;
+    uint8_t next_accesses;
+} Barrier;
+
+struct Block {
+    Worker *worker;
+    uint64_t number;
+    uint32_t index[3];
+    uint32_t live, runnable; /* masks of warps */
+    char *shared;
+    History history;
+    Stamp epoch;
+    bool is_checked; /* its shared memory can race in this epoch */
+    uint64_t clock;
+    bool has_changed_memory, polls_the_host;
+    uint32_t barriers_in_use;
+    Barrier barriers[BARRIERS];
+    Block *next;
+    Warp warps[];
+};
+
+/* Memory that a load or a store has been found to be in. */
+typedef struct {
+    uint64_t start;
+    uint32_t last; /* the highest offset at which the op fits */
+    uint32_t position; /* of `start` in the block's shared memory, or its low bits in any other */
+    char *bytes;
+    Allocation *allocation; /* NULL for shared and local memory */
+    uint64_t stamp;
+    PtxSpace space;
+    bool is_logged;
+} Area;
+
+/* A thread of the CPU, which runs a "batch" of consecutive blocks at a time. */
+struct Worker {
+    Grid *grid;
+    Handler handlers[OP_KINDS];
+    RowCheck check_row;
+    Area *areas; /* by op; valid while their stamp is this one */
+    uint64_t area_stamp;
+    uint32_t area_count;
+    int32_t until_poll;
+    Stamp epoch;
+    Block *blocks;
+    Frame *unused_frames, *made_frames;
+
+    uint64_t first, end; /* the batch */
+    uint64_t current;
+    bool is_speculating;
+    uint64_t waited; /* nanoseconds */
+    jmp_buf escape;
+    char *log;
+    size_t log_size, last_entry;
+    bool has_logged_reads;
+    uint32_t unlogged_count;
+    Allocation *unlogged[MAX_UNLOGGED];
+};
+
+/* A finding that does not end the launch, and how often it has come again. */
+typedef struct {
+    const Op *op;
+    uint32_t other_op;
+    uint64_t repeats;
+    Finding *finding;
+} Warning;
+
+typedef struct {
+    Stamp epoch;
+    uint64_t number;
+} BlockStart;
+
+struct Grid {
+    const Launch *launch;
+    const Kernel *kernel;
+    uint64_t number; /* of the launch in this process */
+    uint64_t block_count;
+    uint32_t threads, warp_count, shared_bytes;
+    Allocation parameters, workspace;
+
+    /* Only the worker that has the turn uses these. */
+    FindingKind ending;
+    Warning warnings[MAX_WARNINGS];
+    uint32_t warning_count;
+    Counts *counts; /* by op, or NULL */
+    uint64_t began, last_progress;
+    bool may_have_helpers;
+
+    /* For races in global memory. */
+    struct Arena *arena;
+    Stamp last_synchronised;
+    BlockStart *block_starts;
+    size_t block_start_count;
+    Allocation **watched;
+    size_t watched_count;
+
+    _Alignas(64) _Atomic uint64_t next_block;
+    _Alignas(64) _Atomic uint64_t turn; /* every block before this one has ended */
+    atomic_bool is_closed;              /* the worker that has the turn does all that is left */
+    atomic_uint batches, restarts, sleepers;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+};
+
+static inline uint32_t *narrow(char *registers, uint32_t slot)
+{
+    return (uint32_t *)(registers + slot);
+}
+
+static inline uint64_t *wide(char *registers, uint32_t slot)
+{
+    return (uint64_t *)(registers + slot);
+}
+
+#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
+static const uint32_t lane_bits[LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+    FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
+
+/* The mask of the lanes in which a predicate is true. */
+ALWAYS_INLINE uint32_t lanes_where(const uint32_t *predicate)
+{
+    uint32_t lanes = 0;
+    EACH_LANE(lane)
+        lanes |= predicate[lane] & lane_bits[lane];
+    return lanes;
+}
+
+ALWAYS_INLINE void lanes_merge(uint32_t *to, const uint32_t *from, uint32_t lanes)
+{
+    EACH_LANE(lane) {
+        uint32_t keep = lanes & lane_bits[lane] ? 0 : UINT32_MAX;
+        to[lane] = (to[lane] & keep) | (from[lane] & ~keep);
+    }
+}

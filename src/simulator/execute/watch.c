@@ -1,0 +1,194 @@
+#include "simulator/execute/watch.h"
+
+#include <stdlib.h>
+
+#include "simulator/check/traffic.h"
+#include "simulator/execute/areas.h"
+#include "simulator/execute/findings.h"
+#include "simulator/ptx/arena.h"
+
+enum { NO_OTHER_OP = STAMP_OP_MASK + 1 };
+
+void watch_new_epoch(Block *block, unsigned accesses)
+{
+    block->epoch = block->worker->epoch += 1ULL << STAMP_EPOCH;
+    if (block->worker->grid->launch->checks_unwritten)
+        accesses = MAY_DO_ANYTHING;
+    /* Reads alone cannot race, and nor can atomics alone. */
+    block->is_checked = accesses != MAY_READ && accesses != MAY_UPDATE;
+}
+
+void watch_new_block(Block *block)
+{
+    Grid *grid = block->worker->grid;
+    watch_new_epoch(block, grid->kernel->routines[0]->first_accesses);
+    block->history.first_valid = block->epoch;
+    if (grid->launch->checks_global_races)
+        ARENA_APPEND(grid->arena, grid->block_starts, grid->block_start_count,
+                     (BlockStart){block->epoch, block->number});
+}
+
+void watch_synchronised(Block *block)
+{
+    Grid *grid = block->worker->grid;
+    block->epoch = block->worker->epoch += 1ULL << STAMP_EPOCH;
+    if (grid->launch->checks_global_races)
+        grid->last_synchronised = block->epoch;
+}
+
+static uint64_t block_of(const Warp *warp, Stamp stamp)
+{
+    const Grid *grid = warp->worker->grid;
+    if (stamp >= warp->block->history.first_valid)
+        return warp->block->number;
+    size_t index = grid->block_start_count - 1;
+    while (index > 0 && grid->block_starts[index].epoch > stamp)
+        index--;
+    return grid->block_starts[index].number;
+}
+
+static void warn(Warp *warp, const Op *op, FindingKind kind, uint32_t lanes, Stamp earlier)
+{
+    Grid *grid = warp->worker->grid;
+    uint32_t other_op = earlier != 0 ? earlier & STAMP_OP_MASK : NO_OTHER_OP;
+    if (warning_repeats(warp->worker, op, other_op, lanes))
+        return;
+    Reach reach = reach_of(warp, op, __builtin_ctz(lanes));
+    Finding finding = finding_new(warp, op, reach.lane, kind);
+    finding.count = __builtin_popcount(lanes);
+    area_describe(warp, &reach, &finding);
+    if (earlier != 0)
+        finding_set_actor(&finding.other, grid, block_of(warp, earlier),
+                          (earlier >> STAMP_WARP) % MAX_WARPS * LANES +
+                              (earlier >> STAMP_LANE) % LANES,
+                          kernel_find_op(grid->kernel, other_op, STAMP_OP_MASK), NULL);
+    warning_report(grid, op, other_op, &finding);
+}
+
+/* Many threads may set one flag: a write that changes nothing cannot be seen by anyone. */
+static bool changes_nothing(const Warp *warp, const Op *op, const Span *span, unsigned lane)
+{
+    unsigned size = op->memory.size;
+    for (size_t i = 0; i < op->memory.count; i++) {
+        uint64_t value = lane_value(warp->registers + op->slots[1 + i], size, lane);
+        if (memcmp(span->bytes + span->offsets[lane] + i * size, &value, size) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Returns the lanes whose memory has not been written. */
+static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History history,
+                            uint64_t position, FindingKind kind)
+{
+    RaceResult result;
+    uint32_t offsets[LANES];
+    EACH_LANE(lane)
+        offsets[lane] = span->offsets[lane] + position % 4;
+    history.reads += position / 4 * 4 >> history.shift;
+    history.writes += position / 4 * 4 >> history.shift;
+    races_check(&history, offsets, span->lanes, op->memory.size * op->memory.count, access_of(op),
+                stamp_of(warp, op), &result);
+    if (op->kind == OP_STORE)
+        EACH_ACTIVE(lane, result.racing & ~result.unwritten)
+            result.racing &= ~((uint32_t)changes_nothing(warp, op, span, lane) << lane);
+    if (result.racing != 0)
+        warn(warp, op, kind, result.racing, result.earlier[__builtin_ctz(result.racing)]);
+    return result.unwritten;
+}
+
+/* CUB and Thrust read whole tiles of shared memory, and then ignore what was not written. */
+static bool is_in_library(const Op *op)
+{
+    for (const PtxPlace *place = op->place; place != NULL; place = place->inlined_at)
+        if (strstr(place->file, "/cub/") != NULL || strstr(place->file, "/thrust/") != NULL)
+            return true;
+    return false;
+}
+
+void watch_shared(Warp *warp, const Op *op, const Area *area, const Span *span)
+{
+    uint32_t unwritten =
+        check_races(warp, op, span, warp->block->history, area->position, FINDING_SHARED_RACE);
+    if (unwritten != 0 && op->kind != OP_STORE && warp->worker->grid->launch->checks_unwritten &&
+        !is_in_library(op))
+        warn(warp, op, FINDING_UNWRITTEN, unwritten, 0);
+}
+
+/* A structure's padding is never written, so an access counts only if none of its bytes was. */
+static void check_written(Warp *warp, const Op *op, const Span *span, uint8_t *written,
+                          uint64_t position)
+{
+    uint32_t unwritten = 0;
+    EACH_ACTIVE(lane, span->lanes) {
+        bool was_written = false;
+        for (unsigned i = 0; i < op->memory.size * op->memory.count; i++) {
+            uint64_t byte = position + span->offsets[lane] + i;
+            was_written |= written[byte / 8] >> byte % 8 & 1;
+            written[byte / 8] |= (op->kind != OP_LOAD) << byte % 8;
+        }
+        unwritten |= (uint32_t)!was_written << lane;
+    }
+    if (unwritten != 0 && op->kind != OP_STORE)
+        warn(warp, op, FINDING_UNWRITTEN, unwritten, 0);
+}
+
+static size_t history_length(const Grid *grid, const Allocation *allocation)
+{
+    return (allocation->size >> grid->kernel->global_shift) + 4;
+}
+
+void watch_global(Warp *warp, const Op *op, const Area *area, const Span *span)
+{
+    Grid *grid = warp->worker->grid;
+    Allocation *allocation = area->allocation;
+    uint64_t position = area->start - allocation->base;
+    if (grid->launch->checks_unwritten && allocation->written != NULL)
+        check_written(warp, op, span, allocation->written, position);
+    if (!grid->launch->checks_global_races || allocation->region == REGION_CONSTANT ||
+        allocation->region == REGION_PARAMETERS)
+        return;
+    size_t length = history_length(grid, allocation);
+    if (allocation->race_history == NULL) {
+        allocation->race_history = must_reserve(2 * length * sizeof(Stamp));
+        ARENA_APPEND(grid->arena, grid->watched, grid->watched_count, allocation);
+    }
+    Stamp block_start = warp->block->history.first_valid;
+    Stamp *reads = allocation->race_history;
+    History history = {reads, reads + length, grid->kernel->global_shift, .others_end = block_start};
+    history.others_start =
+        grid->last_synchronised < block_start ? grid->last_synchronised : block_start;
+    check_races(warp, op, span, history, position, FINDING_GLOBAL_RACE);
+}
+
+void watch_finish(Grid *grid)
+{
+    for (size_t i = 0; i < grid->watched_count; i++) {
+        free(grid->watched[i]->race_history);
+        grid->watched[i]->race_history = NULL;
+    }
+}
+
+void watch_traffic(Warp *warp, const Op *op, const Area *area, const Span *span)
+{
+    Counts *counts = &warp->worker->grid->counts[op->id];
+    AccessKind kind = access_of(op);
+    unsigned size = op->memory.size * op->memory.count;
+    /* The lanes of one request may be in several allocations. */
+    bool is_first = (span->lanes & warp->active & -warp->active) != 0;
+    uint32_t offsets[LANES];
+    EACH_LANE(lane)
+        offsets[lane] = span->offsets[lane] + area->position;
+    if (area->space == PTX_SHARED) {
+        Cost cost = traffic_wavefronts(offsets, span->lanes, size);
+        counts->shared[kind].requests += is_first;
+        counts->shared[kind].wavefronts += cost.actual;
+        counts->shared[kind].ideal += cost.ideal;
+    } else if (area->space == PTX_GLOBAL && area->allocation->region != REGION_CONSTANT &&
+               area->allocation->region != REGION_PARAMETERS) {
+        Cost cost = traffic_sectors(offsets, span->lanes, size);
+        counts->global[kind].requests += is_first;
+        counts->global[kind].sectors += cost.actual;
+        counts->global[kind].ideal += cost.ideal;
+    }
+}
