@@ -50,6 +50,8 @@ typedef enum {
     /* `thread` waits at a barrier, and `other` waits elsewhere. `arrived` of `expected` came. */
     FINDING_STUCK_BARRIER,
     FINDING_STUCK_WARP, /* the same for __syncwarp, a shuffle or a vote; those two are lane masks */
+    /* `thread` polls memory that nothing can change. `arrived` of `expected` blocks are running. */
+    FINDING_ENDLESS_WAIT,
     /* The launch goes on after these, as it would on a GPU. */
     FINDING_SHARED_RACE, /* `other` made the earlier access */
     FINDING_GLOBAL_RACE,

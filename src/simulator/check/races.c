@@ -57,8 +57,8 @@ ALWAYS_INLINE void check_lanes(History history, const uint32_t *offsets, uint32_
     result->unwritten = unwritten;
 }
 
-void races_check(const History *history, const uint32_t offsets[LANES], uint32_t mask, unsigned size,
-                 AccessKind kind, Stamp own, RaceResult *result)
+void races_check(const History *history, const uint32_t offsets[LANES], uint32_t mask,
+                 unsigned size, AccessKind kind, Stamp own, RaceResult *result)
 {
     if (kind == ACCESS_READ)
         check_lanes(*history, offsets, mask, size, ACCESS_READ, own, result);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "simulator/arithmetic/lanes.h"
 #include "wire/simulator.h"
@@ -30,8 +31,8 @@ typedef struct {
 } RaceResult;
 
 /* Checks and records one access of `size` bytes by each lane in the mask. */
-void races_check(const History *history, const uint32_t offsets[LANES], uint32_t mask, unsigned size,
-                 AccessKind kind, Stamp own, RaceResult *result);
+void races_check(const History *history, const uint32_t offsets[LANES], uint32_t mask,
+                 unsigned size, AccessKind kind, Stamp own, RaceResult *result);
 
 /* The same for a whole warp at consecutive pieces. False, with nothing recorded, if it may race. */
 typedef bool (*RowCheck)(Stamp *reads, Stamp *writes, bool is_write, Stamp own);

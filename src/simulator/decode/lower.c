@@ -96,9 +96,7 @@ void lower_function(Draft *draft)
         arena_allocate(draft->scratch, function->instruction_count + 1, sizeof *first_ops);
     for (uint32_t i = 0; i < function->instruction_count; i++) {
         const PtxInstruction *instruction = draft->instruction = &function->instructions[i];
-        /* The compiler gives line 0 to code that it has merged from several lines. */
-        if (instruction->place != NULL && instruction->place->line != 0)
-            draft->place = instruction->place;
+        draft->place = instruction->place;
         first_ops[i] = draft->op_count;
         if (instruction->guard != NULL)
             lower_guarded(draft, i, carry);

@@ -10,7 +10,8 @@ static Operands no_operands(Draft *draft)
     Value zero = draft_constant(draft, 0, false);
     Value result = draft_temporary(draft, false);
     Value predicate = draft_temporary(draft, false);
-    return (Operands){result, predicate, draft_constant(draft, UINT32_MAX, false), zero, zero, zero};
+    return (Operands){result, predicate, draft_constant(draft, UINT32_MAX, false),
+                      zero,   zero,      zero};
 }
 
 static Op *add_collective(Draft *draft, int kind, Operands operands)

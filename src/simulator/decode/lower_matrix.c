@@ -6,7 +6,8 @@ static Value word(Draft *draft, uint32_t value)
     return draft_constant(draft, value, false);
 }
 
-static Value insert_element(Draft *draft, Value packed, Value element, unsigned index, unsigned size)
+static Value insert_element(Draft *draft, Value packed, Value element, unsigned index,
+                            unsigned size)
 {
     if (index == 0)
         return element;
@@ -29,9 +30,9 @@ static Address element_address(Draft *draft, const Fragment *fragment, Address m
     draft_compute(draft, "mad.lo.u32", VALUES(index, line, stride, draft_table(draft, positions)));
     bool is_wide = draft_is_wide(draft, matrix.base);
     Value address = draft_temporary(draft, is_wide);
-    matrix.base = draft_compute(draft, is_wide ? "mad.wide.u32" : "mad.lo.u32",
-                                VALUES(address, index, word(draft, fragment->element_size),
-                                       matrix.base));
+    matrix.base =
+        draft_compute(draft, is_wide ? "mad.wide.u32" : "mad.lo.u32",
+                      VALUES(address, index, word(draft, fragment->element_size), matrix.base));
     return matrix;
 }
 
@@ -54,7 +55,8 @@ static void lower_fragment(Draft *draft, const Fragment *fragment)
             if (fragment->is_store)
                 draft_compute(draft, size == 8 ? "shr.u64" : "shr.u32",
                               VALUES(element, packed, word(draft, i * size * 8)));
-            lower_access(draft, fragment->is_store ? OP_STORE : OP_LOAD, address, size, &element, 1);
+            lower_access(draft, fragment->is_store ? OP_STORE : OP_LOAD, address, size, &element,
+                         1);
             if (!fragment->is_store)
                 packed = insert_element(draft, packed, element, i, size);
         }

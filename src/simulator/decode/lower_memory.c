@@ -123,8 +123,9 @@ static void lower_atomic(Draft *draft, bool has_result)
     Value c = which == 0 ? operand_read(draft, operand_at(draft, has_result + 2), type) : b;
     Address address = lower_address(draft, operand_at(draft, has_result), space);
     Op *op = lower_access(draft, OP_ATOMIC, address, ptx_type_size(type), VALUES(result, b, c));
-    op->memory.combine = which >= 0 ? arithmetic_atomic(names[which], type, space) : NULL;
-    if (op->memory.combine == NULL)
+    for (int i = 0; i < 2 && which >= 0; i++)
+        op->memory.combine[i] = arithmetic_atomic(names[which], type, i ? PTX_SHARED : PTX_GLOBAL);
+    if (op->memory.combine[0] == NULL)
         draft->refused = draft->instruction->name;
 }
 
@@ -153,8 +154,9 @@ static void lower_space_test(Draft *draft)
     if (space == PTX_CONST)
         draft->refused = draft->instruction->name;
     bool is_global = space == PTX_GLOBAL;
-    uint64_t start = is_global ? SHARED_WINDOW : space == PTX_PARAM ? PARAMETER_WINDOW
-                                                                    : window_of(space);
+    uint64_t start = is_global            ? SHARED_WINDOW
+                     : space == PTX_PARAM ? PARAMETER_WINDOW
+                                          : window_of(space);
     Value offset = draft_temporary(draft, true);
     Value address = operand_read(draft, operand_at(draft, 1), PTX_U64);
     draft_compute(draft, "sub.u64", VALUES(offset, address, draft_constant(draft, start, true)));

@@ -72,8 +72,8 @@ static bool update_live_in(const Analysis *analysis, uint32_t stretch, uint64_t 
         for (unsigned i = 0; i < op->slot_count; i++) {
             uint32_t number = analysis->lives[op->slots[i]].lasting_number;
             uint64_t bit = (uint64_t)(number != 0) << number % 64;
-            live[number / 64] = i < op->result_count ? live[number / 64] & ~bit
-                                                     : live[number / 64] | bit;
+            live[number / 64] =
+                i < op->result_count ? live[number / 64] & ~bit : live[number / 64] | bit;
         }
     }
     uint64_t *known = &analysis->live_in[stretch * analysis->words];

@@ -107,13 +107,14 @@ ALWAYS_INLINE void move_elements(Warp *warp, const Op *op, const Area *area, Spa
             if (!is_logged || !turn_log(worker, span, ACCESS_WRITE, registers + slots[i], NULL))
                 span_write(span, registers + slots[i]);
         } else {
+            Combine combine = op->memory.combine[area->space == PTX_SHARED];
             if (is_logged && slots[0] != slots[1])
                 turn_take(worker);
             else if (is_logged &&
-                     turn_log(worker, span, ACCESS_ATOMIC, registers + slots[0], op->memory.combine))
+                     turn_log(worker, span, ACCESS_ATOMIC, registers + slots[0], combine))
                 continue;
             warp->has_changed_memory |=
-                span_update(span, op->memory.combine, registers + slots[0], registers + slots[1],
+                span_update(span, combine, registers + slots[0], registers + slots[1],
                             op->result_count > 0 ? registers + op->slots[0] : NULL);
         }
     }
@@ -171,8 +172,7 @@ ALWAYS_INLINE const Op *access_any(Warp *warp, const Op *op)
     return op + 1;
 }
 
-VECTORISED(const Op *, handle_access, (Warp * warp, const Op *op),
-           { return access_any(warp, op); })
+VECTORISED(const Op *, handle_access, (Warp * warp, const Op *op), { return access_any(warp, op); })
 
 void access_set_handlers(Worker *worker)
 {

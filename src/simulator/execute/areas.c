@@ -33,9 +33,9 @@ static Allocation *find_memory(const Warp *warp, uint64_t address, Allocation *r
     }
     if (is_in_window(address, SHARED_WINDOW)) {
         uint32_t number = (uint32_t)address >> SHARED_SHIFT;
-        *room = (Allocation){SHARED_WINDOW + SHARED_ADDRESS(number), shared_array_size(grid, number),
-                             .region = number == DYNAMIC_ARRAY ? REGION_DYNAMIC_SHARED
-                                                               : REGION_SHARED};
+        *room =
+            (Allocation){SHARED_WINDOW + SHARED_ADDRESS(number), shared_array_size(grid, number),
+                         .region = number == DYNAMIC_ARRAY ? REGION_DYNAMIC_SHARED : REGION_SHARED};
         if (number < grid->kernel->array_count) {
             room->bytes = warp->block->shared + grid->kernel->arrays[number].start;
             room->name = grid->kernel->arrays[number].name;

@@ -20,7 +20,7 @@ Reach reach_of(const Warp *warp, const Op *op, unsigned lane);
 
 static inline uint32_t shared_array_size(const Grid *grid, uint32_t number)
 {
-    return number == DYNAMIC_ARRAY               ? grid->launch->dynamic_shared
+    return number == DYNAMIC_ARRAY              ? grid->launch->dynamic_shared
            : number < grid->kernel->array_count ? grid->kernel->arrays[number].size
-                                                 : 0;
+                                                : 0;
 }

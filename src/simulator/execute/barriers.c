@@ -26,7 +26,8 @@ static void let_go(Warp *warp, const Barrier *barrier)
     for (Group *group = warp->groups; group < warp->groups + warp->group_count; group++) {
         BarrierKind kind = group->op->barrier.kind;
         if (kind >= BARRIER_COUNT) {
-            bool holds = kind == BARRIER_OR ? barrier->votes > 0 : barrier->votes == barrier->voters;
+            bool holds =
+                kind == BARRIER_OR ? barrier->votes > 0 : barrier->votes == barrier->voters;
             EACH_ACTIVE(lane, group->lanes)
                 narrow(group->frame->registers, group->op->slots[0])[lane] =
                     kind == BARRIER_COUNT ? barrier->votes : -(uint32_t)holds;

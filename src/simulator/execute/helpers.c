@@ -14,7 +14,8 @@ static struct {
     Grid *grid; /* while helpers may join it */
     HelperJob job;
     unsigned started, busy;
-} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, .grid = NULL};
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
+          .grid = NULL};
 
 static struct {
     _Alignas(64) Worker worker;
@@ -25,7 +26,8 @@ unsigned helpers_worker_count(void)
     static atomic_uint count;
     cpu_set_t cores;
     if (count == 0) {
-        int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MAX_WORKERS;
+        int allowed =
+            sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MAX_WORKERS;
         count = allowed < MAX_WORKERS ? allowed : MAX_WORKERS;
     }
     return count;

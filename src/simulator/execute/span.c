@@ -59,8 +59,8 @@ ALWAYS_INLINE bool update_sized(unsigned size, const Span *span, Combine combine
 {
     bool has_changed = false;
     EACH_ACTIVE(lane, span->lanes) {
-        char *place = span->bytes + (span->is_row ? span->offsets[0] + lane * size
-                                                  : span->offsets[lane]);
+        char *place =
+            span->bytes + (span->is_row ? span->offsets[0] + lane * size : span->offsets[lane]);
         uint64_t before = load_element(place, size);
         uint64_t after = combine(before, lane_value(b, size, lane), lane_value(c, size, lane));
         memcpy(place, &after, size);

@@ -11,7 +11,7 @@ typedef struct {
     uint32_t lanes;
     uint8_t size;
     bool is_row; /* all 32 lanes, at consecutive elements */
-    _Alignas(32) uint32_t offsets[LANES];
+    uint32_t offsets[LANES];
 } Span;
 
 void span_read(const Span *span, void *values);

@@ -99,7 +99,7 @@ struct Block {
 /* Memory that a load or a store has been found to be in. */
 typedef struct {
     uint64_t start;
-    uint32_t last; /* the highest offset at which the op fits */
+    uint32_t last;     /* the highest offset at which the op fits */
     uint32_t position; /* of `start` in the block's shared memory, or its low bits in any other */
     char *bytes;
     Allocation *allocation; /* NULL for shared and local memory */
@@ -189,8 +189,9 @@ static inline uint64_t *wide(char *registers, uint32_t slot)
 }
 
 #define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-static const uint32_t lane_bits[LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
-    FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
+static const uint32_t lane_bits[LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
+                                          FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
+                                          FOUR_BITS(24), FOUR_BITS(28)};
 
 /* The mask of the lanes in which a predicate is true. */
 ALWAYS_INLINE uint32_t lanes_where(const uint32_t *predicate)

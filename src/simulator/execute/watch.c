@@ -155,7 +155,8 @@ void watch_global(Warp *warp, const Op *op, const Area *area, const Span *span)
     }
     Stamp block_start = warp->block->history.first_valid;
     Stamp *reads = allocation->race_history;
-    History history = {reads, reads + length, grid->kernel->global_shift, .others_end = block_start};
+    History history = {reads, reads + length, grid->kernel->global_shift,
+                       .others_end = block_start};
     history.others_start =
         grid->last_synchronised < block_start ? grid->last_synchronised : block_start;
     check_races(warp, op, span, history, position, FINDING_GLOBAL_RACE);

@@ -1,4 +1,5 @@
-/* Shows accesses that are in bounds to the checks for races and unwritten memory, and the profile. */
+/* Shows accesses that are in bounds to the checks for races and unwritten memory, and the profile.
+ */
 #pragma once
 
 #include "simulator/execute/span.h"

@@ -42,6 +42,11 @@ void *must_allocate(size_t count, size_t size)
     return memset(or_exit(aligned_alloc(CACHE_LINE, total)), 0, total);
 }
 
+void *must_reserve(size_t size)
+{
+    return or_exit(calloc(1, size + 1));
+}
+
 Arena *arena_new(void)
 {
     return or_exit(calloc(1, sizeof(Arena)));

@@ -7,6 +7,7 @@ typedef struct Arena Arena;
 
 /* These end the process, with a message, when there is no memory. All they return is zeroed. */
 void *must_allocate(size_t count, size_t size); /* aligned to 64 bytes; for free() */
+void *must_reserve(size_t size); /* the same, less aligned; a page costs nothing until it is used */
 Arena *arena_new(void);
 void *arena_allocate(Arena *arena, size_t count, size_t size); /* aligned to 16 bytes */
 void *arena_copy(Arena *arena, const void *array, size_t count, size_t size); /* NULL for none */
