@@ -146,11 +146,12 @@ static char *library_argument(const Plan *plan, const char *word)
 
 static gboolean has_gold(const Job *job, const Plan *plan)
 {
-    /* A compiler from conda has its own binutils, under its own prefix. */
-    g_autofree char *name =
-        text_substitute(plan->link[0], "(g\\+\\+|c\\+\\+|clang\\+\\+)[-.\\d]*\\z", "ld.gold");
-    g_autofree char *gold = program_find(name, job->tool_env->env);
-    return gold != NULL && file_is_program(gold) && g_str_has_suffix(gold, "ld.gold");
+    /* Only one that is installed with the compiler. conda's gives options that gold refuses. */
+    g_autofree char *found = program_find(plan->link[0], job->tool_env->env);
+    g_autofree char *compiler = found != NULL ? realpath(found, NULL) : NULL;
+    g_autofree char *folder = compiler != NULL ? g_path_get_dirname(compiler) : NULL;
+    g_autofree char *gold = g_build_filename(folder, "ld.gold", NULL);
+    return folder != NULL && file_is_program(gold);
 }
 
 static GStrv link_argv(const Linking *linking)
