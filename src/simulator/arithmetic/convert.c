@@ -94,6 +94,8 @@ FAST(f32_from_f64_with_options,
 FAST(f32_from_f16, OF1(f32, u32, canonical(from_f16(a))))
 FAST(f32_from_bf16, OF1(f32, u32, from_bf16(a)))
 FAST(f16_from_f32, OF1(u32, f32, to_f16(a)))
+/* An integer that a float cannot hold is too large for a half anyway. */
+FAST(f16_from_s32, OF1(u32, s32, to_f16((f32)a)))
 FAST(bf16_from_f32, OF1(u32, f32, to_bf16(a)))
 FAST(f16_pair_from_f32, OF2(u32, f32, f32, to_f16(a) << 16 | to_f16(b)))
 FAST(bf16_pair_from_f32, OF2(u32, f32, f32, to_bf16(a) << 16 | to_bf16(b)))
@@ -266,6 +268,7 @@ const Form conversion_forms[] = {
     {"cvt", {F32, F16}, "0=1", f32_from_f16},
     {"cvt" ROUNDED "?", {F32, BF16}, "0=1", f32_from_bf16},
     {"cvt.rn", {F16, F32}, "0=1", f16_from_f32},
+    {"cvt.rn", {F16, S32}, "0=1", f16_from_s32},
     {"cvt.rn", {BF16, F32}, "0=1", bf16_from_f32},
     {"cvt.rn", {F16X2, F32}, "0=11", f16_pair_from_f32},
     {"cvt.rn", {BF16X2, F32}, "0=11", bf16_pair_from_f32},

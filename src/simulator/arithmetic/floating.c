@@ -53,13 +53,13 @@ SHARED(maximum_f32_with_options, OF2(f32, f32, f32, extreme(A, B, false, options
 
 ALWAYS_INLINE f64 least_f64(f64 a, f64 b)
 {
-    const f64 least = (a < b) | (isnan(b) != 0) ? a : b;
+    const f64 least = a < b || isnan(b) ? a : b;
     return nan_from(b, a, 0, a == b ? as_f64(bits_of_f64(a) | bits_of_f64(b)) : least);
 }
 
 ALWAYS_INLINE f64 greatest_f64(f64 a, f64 b)
 {
-    const f64 greatest = (a > b) | (isnan(b) != 0) ? a : b;
+    const f64 greatest = a > b || isnan(b) ? a : b;
     return nan_from(b, a, 0, a == b ? as_f64(bits_of_f64(a) & bits_of_f64(b)) : greatest);
 }
 

@@ -142,13 +142,13 @@ ALWAYS_INLINE u32 to_bf16(f32 value)
 /* What min and max give. A NaN loses to a number, and -0 is below +0. */
 ALWAYS_INLINE f32 least_f32(f32 a, f32 b)
 {
-    const f32 least = (a < b) | (isnan(b) != 0) ? a : b;
+    const f32 least = a < b || isnan(b) ? a : b;
     return canonical(a == b ? as_f32(bits_of_f32(a) | bits_of_f32(b)) : least);
 }
 
 ALWAYS_INLINE f32 greatest_f32(f32 a, f32 b)
 {
-    const f32 greatest = (a > b) | (isnan(b) != 0) ? a : b;
+    const f32 greatest = a > b || isnan(b) ? a : b;
     return canonical(a == b ? as_f32(bits_of_f32(a) & bits_of_f32(b)) : greatest);
 }
 

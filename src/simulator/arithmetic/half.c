@@ -25,19 +25,19 @@ ALWAYS_INLINE f32 rectified_if(uint32_t options, f32 value)
 
 VECTORISED(void, widen, (f32 * floats, const u32 *halves, int shift, uint32_t options), {
     if (is_bfloat(options))
-        for (int lane = 0; lane < LANES; lane++)
+        EACH_LANE(lane)
             floats[lane] = from_bf16(halves[lane] >> shift);
     else
-        for (int lane = 0; lane < LANES; lane++)
+        EACH_LANE(lane)
             floats[lane] = from_f16(flushed_f16_if(options, halves[lane] >> shift));
 })
 
 VECTORISED(void, narrow, (u32 * halves, const f32 *floats, uint32_t options), {
     if (is_bfloat(options))
-        for (int lane = 0; lane < LANES; lane++)
+        EACH_LANE(lane)
             halves[lane] = to_bf16(rectified_if(options, floats[lane]));
     else
-        for (int lane = 0; lane < LANES; lane++)
+        EACH_LANE(lane)
             halves[lane] = to_f16(underflowed_f16_if(options, rectified_if(options, floats[lane])));
 })
 
@@ -58,7 +58,8 @@ static void through_floats(const Compute *operation, int operand_count, char *re
         narrow[level](halves[half], floats[0], options);
     }
     u32 *results = (u32 *)(registers + slots[0]);
-    EACH_LANE(lane) results[lane] = halves[0][lane] | halves[last][lane] << 16;
+    EACH_LANE(lane)
+        results[lane] = halves[0][lane] | halves[last][lane] << 16;
 }
 
 /*

@@ -69,7 +69,7 @@ ALWAYS_INLINE u32 quotient_u32(u32 a, u32 b)
 ALWAYS_INLINE u32 quotient_s32(s32 a, s32 b)
 {
     const bool overflows = (a == INT32_MIN) & (b == -1);
-    return (u32)(s32)((f64)a / (f64)((b == 0) | overflows ? 1 : b));
+    return (u32)(s32)((f64)a / (f64)(((b == 0) | overflows) ? 1 : b));
 }
 
 ALWAYS_INLINE u64 quotient_s64(s64 a, s64 b)

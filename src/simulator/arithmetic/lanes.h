@@ -13,11 +13,12 @@ enum { LANES = 32 };
 
 /* A result may have the same slot as an operand, but slots never overlap in part. */
 #if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed" /* some loops have no vector instructions */
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
-#define EACH_LANE(lane) INDEPENDENT for (int lane = 0; (lane) < LANES; (lane)++)
+#define EACH_LANE(lane) INDEPENDENT for (int(lane) = 0; (lane) < LANES; (lane)++)
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 

@@ -79,9 +79,11 @@ ALWAYS_INLINE void scatter_floats(const f32 *matrix, char *registers, Operand op
         for (int lane = 0; lane < LANES; lane++)
             floats[lane] = matrix[operand.layout->positions[i][lane]];
         if (packed) /* the second half pushes the first one down */
-            EACH_LANE(lane) results[lane] = results[lane] >> 16 | to_f16(floats[lane]) << 16;
+            EACH_LANE(lane)
+                results[lane] = results[lane] >> 16 | to_f16(floats[lane]) << 16;
         else
-            EACH_LANE(lane) results[lane] = bits_of_f32(canonical(floats[lane]));
+            EACH_LANE(lane)
+                results[lane] = bits_of_f32(canonical(floats[lane]));
     }
 }
 

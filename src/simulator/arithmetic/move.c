@@ -19,7 +19,8 @@ FAST(pack_2_of_32, OF2(u64, u32, u32, a | (u64)b << 32))
         memcpy(whole, registers + slots[count], sizeof whole);                                     \
         for (int part = 0; part < (count); part++) {                                               \
             u32 *results = (u32 *)(registers + slots[part]);                                       \
-            EACH_LANE(lane) results[lane] = (u32)(whole[lane] >> part * (width));                  \
+            EACH_LANE(lane)                                                                        \
+                results[lane] = (u32)(whole[lane] >> part * (width));                              \
         }                                                                                          \
     }
 
