@@ -1,5 +1,7 @@
 # The build. tasks.mk has the targets that test and try it, and docs/install.md describes them all.
 BUILD ?= build
+# Two builds that differ only in how they link can share their objects.
+OBJECT_ROOT ?= $(BUILD)
 DIST ?= dist
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
@@ -16,9 +18,9 @@ KERNELSPEC := $(wildcard kernelspec/*)
 PROGRAM_SOURCES := $(filter-out src/helpers/% src/runtime/% src/shim/% src/simulator/%,\
 	$(wildcard src/*/*.c src/*/*/*.c kernel/*.c))
 SIMULATOR_SOURCES := $(wildcard src/simulator/*/*.c)
-objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+objects = $(patsubst %.c,$(OBJECT_ROOT)/objects/%.o,$(1))
 # These run inside or beside other programs: libc only, and never with sanitizers.
-bare_objects = $(patsubst %.c,$(BUILD)/bare/%.o,$(1))
+bare_objects = $(patsubst %.c,$(OBJECT_ROOT)/bare/%.o,$(1))
 
 HELPER_PROGRAMS := cucell-janitor cucell-node-agent cucell-runner
 HELPER_CODE := $(HELPER_PROGRAMS) libcucell-shim.so libcucell-runtime.so libcucell-simulator.so
@@ -32,17 +34,18 @@ all: $(BUILD)/bin/cucell $(addprefix $(HELPERS)/,$(HELPER_CODE) $(HELPER_DATA))
 libraries:
 	@CC='$(firstword $(CC))' packaging/system-packages.sh check build
 
-# Changes only when the flags do, which rebuilds everything.
-$(BUILD)/flags: export FLAGS = $(CC) $(COMMON_FLAGS) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $(STATIC)
-$(BUILD)/flags: libraries
+# Each changes only when its flags do, which compiles or links everything again.
+$(OBJECT_ROOT)/flags: export FLAGS = $(CC) $(COMMON_FLAGS) $(CFLAGS) $(SIMULATOR_FLAGS) $(SANITIZE)
+$(BUILD)/link-flags: export FLAGS = $(LDFLAGS) $(STATIC) $(OBJECT_ROOT)
+$(OBJECT_ROOT)/flags $(BUILD)/link-flags: libraries
 	@mkdir -p $(@D)
 	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
 
-$(BUILD)/objects/%.o: %.c $(BUILD)/flags
+$(OBJECT_ROOT)/objects/%.o: %.c $(OBJECT_ROOT)/flags
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(PACKAGE_CFLAGS) $(CFLAGS) $(OWN_FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
-$(BUILD)/bare/%.o: %.c $(BUILD)/flags
+$(OBJECT_ROOT)/bare/%.o: %.c $(OBJECT_ROOT)/flags
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CFLAGS) $(OWN_FLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
 
@@ -51,9 +54,11 @@ SIMULATOR_FLAGS := -fno-math-errno -fno-trapping-math -ffp-contract=off
 $(call bare_objects,$(SIMULATOR_SOURCES)): private OWN_FLAGS := -O3 $(SIMULATOR_FLAGS)
 $(call objects,$(SIMULATOR_SOURCES)): private OWN_FLAGS := $(SIMULATOR_FLAGS)
 
+$(BUILD)/bin/cucell $(addprefix $(HELPERS)/,$(HELPER_CODE)): $(BUILD)/link-flags
+
 $(BUILD)/bin/cucell: $(call objects,$(PROGRAM_SOURCES))
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(PACKAGE_LIBS) -o $@
+	$(CC) $(SANITIZE) $(LDFLAGS) $(filter %.o,$^) $(PACKAGE_LIBS) -o $@
 
 $(HELPERS)/cucell-janitor: $(call bare_objects,src/helpers/janitor.c src/sys/sweep.c)
 $(HELPERS)/cucell-runner: $(call bare_objects,src/helpers/runner.c src/helpers/driver.c src/sys/packet.c)
@@ -68,11 +73,11 @@ $(HELPERS)/libcucell-simulator.so: private OWN_LIBS := -lm \
 
 $(addprefix $(HELPERS)/,$(HELPER_PROGRAMS)):
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) $^ -o $@
+	$(CC) $(LDFLAGS) $(filter %.o,$^) -o $@
 
 $(HELPERS)/%.so:
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -shared -Wl,-z,defs,-soname,$(@F) $^ $(OWN_LIBS) -o $@
+	$(CC) $(LDFLAGS) -shared -Wl,-z,defs,-soname,$(@F) $(filter %.o,$^) $(OWN_LIBS) -o $@
 
 $(addprefix $(HELPERS)/,$(HELPER_DATA)): $(HELPERS)/%: %
 	install -D -m 644 $< $@
@@ -93,4 +98,4 @@ ifdef STATIC
 include packaging/static.mk
 endif
 include tasks.mk
--include $(shell find $(BUILD)/objects $(BUILD)/bare -name '*.d' 2>/dev/null)
+-include $(shell find $(OBJECT_ROOT)/objects $(OBJECT_ROOT)/bare -name '*.d' 2>/dev/null)

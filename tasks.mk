@@ -38,7 +38,8 @@ wheel:
 	@$(NEED) build python
 	$(call python_packages,$(VENV),)
 	rm -f '$(DIST)'/cucell-*.whl
-	STATIC=1 BUILD='$(BUILD)/wheel' $(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir '$(DIST)' .
+	STATIC=1 BUILD='$(BUILD)/wheel' OBJECT_ROOT='$(BUILD)' \
+		$(VENV)/bin/pip wheel --quiet --no-deps --wheel-dir '$(DIST)' .
 	@ls '$(DIST)'/cucell-*.whl
 
 lab:
@@ -55,7 +56,7 @@ bench:
 # Tests
 
 LIBRARY_OBJECTS := $(call objects,$(filter-out src/cli/main.c,$(PROGRAM_SOURCES)) \
-	$(wildcard src/simulator/ptx/*.c))
+	$(wildcard src/simulator/ptx/*.c src/simulator/memory/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
@@ -64,7 +65,7 @@ $(BUILD)/tests/lib:
 	@mkdir -p $(@D)
 	ln -sfn ../lib $@
 
-$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(BUILD)/objects/%.o $(LIBRARY_OBJECTS) | $(BUILD)/tests/lib
+$(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(OBJECT_ROOT)/objects/%.o $(LIBRARY_OBJECTS) | $(BUILD)/tests/lib
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $(if $(filter $@,$(FUZZERS)),-fsanitize=fuzzer) $^ $(PACKAGE_LIBS) -o $@
 

@@ -88,7 +88,9 @@ def as_published(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
 def make_install(temporary: Path) -> Path:
     build = os.environ.get("BUILD", temporary / "build")
     prefix = temporary / "prefix"
-    variables = [f"BUILD={build}", f"PREFIX={prefix}", "DESTDIR=", "LDFLAGS=-s", "CFLAGS=-O2"]
+    # `make wheel` shares the objects of the ordinary build, which have debug information.
+    flags = "-O2 -g" if "OBJECT_ROOT" in os.environ else "-O2"
+    variables = [f"BUILD={build}", f"PREFIX={prefix}", "DESTDIR=", "LDFLAGS=-s", f"CFLAGS={flags}"]
     # An outer make's options and variables would override these.
     env = os.environ | {"MAKEFLAGS": ""}
     if subprocess.call(["make", "-s", f"-j{os.cpu_count()}", "install", *variables], env=env):

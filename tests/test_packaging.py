@@ -80,7 +80,7 @@ def python(tmp_path):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    """Its objects stay in build/wheel, so that only what has changed is compiled again."""
+    """It is linked from the ordinary build's objects."""
     folder = tmp_path_factory.mktemp("wheel")
     run("make", "wheel", f"DIST={folder}", cwd=ROOT)
     (path,) = folder.iterdir()
@@ -93,7 +93,8 @@ def elf_files(wheel, tmp_path_factory):
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if archive.read(name)[:4] == b"\x7fELF"]
         paths = [Path(archive.extract(name, folder)) for name in names]
-    assert {"cucell", "cucell-janitor", "libcucell-runtime.so"} <= {path.name for path in paths}
+    expected = {"cucell", "cucell-janitor", "libcucell-runtime.so", "libcucell-simulator.so"}
+    assert expected <= {path.name for path in paths}
     return paths
 
 
