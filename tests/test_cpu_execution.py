@@ -1,0 +1,188 @@
+"""How the simulator orders blocks, warps and lanes, and what it does when they wait."""
+
+import os
+import textwrap
+
+import pytest
+
+PRELUDE = """#include <stdio.h>
+template <class T> T *zeros(int n) {
+    T *p;
+    cudaMallocManaged(&p, n * sizeof(T));
+    cudaMemset(p, 0, n * sizeof(T));
+    cudaDeviceSynchronize();
+    return p;
+}
+"""
+
+
+def program(kernels, main):
+    return f"{PRELUDE}{textwrap.dedent(kernels)}\nint main() {{\n{textwrap.dedent(main)}\n}}\n"
+
+
+def run(notebook, kernels, main, flags=""):
+    return notebook.run(f"%%cu --device cpu {flags}\n{program(kernels, main)}")
+
+
+# Each of these depends on the order of the blocks, and is long enough to be shared between cores.
+# The host does the same, one block after another.
+IN_ORDER = program(
+    """
+    enum { BLOCKS = 20000, SLOTS = 64 };
+    #define BOTH __host__ __device__
+    BOTH void chain(unsigned *v, int b) { v[(b + 1) % SLOTS] = v[b % SLOTS] * 31 + b; }
+    BOTH void seldom(unsigned *v, int b) { v[b % 1999 ? SLOTS + b : 0] = v[0] * 31 + b; }
+    BOTH void last_wins(unsigned *v, int b) { v[b % SLOTS] = b; }
+    BOTH void late_write(unsigned *v, int b) { if (b > BLOCKS / 2 && v[1] % 7 != 5) v[1] += b; }
+    BOTH void own_write(unsigned *v, int b) { v[SLOTS + b] = b; v[b % 3] += v[SLOTS + b - v[9]]; }
+    BOTH void ticket(unsigned *v, int b) {
+    #ifdef __CUDA_ARCH__
+        v[SLOTS + atomicAdd(v, 1)] = b;
+    #else
+        v[SLOTS + v[0]++] = b;
+    #endif
+    }
+    BOTH void float_sum(unsigned *v, int b) {
+    #ifdef __CUDA_ARCH__
+        atomicAdd((float *)v, 1.0f / (1 + b % 97));
+    #else
+        *(float *)v += 1.0f / (1 + b % 97);
+    #endif
+    }
+    template <void work(unsigned *, int)> __global__ void kernel(unsigned *v) {
+        if (threadIdx.x == 70) work(v, blockIdx.x);
+    }
+    template <void work(unsigned *, int)> void compare() {
+        unsigned *got = zeros<unsigned>(SLOTS + BLOCKS), *wanted = zeros<unsigned>(SLOTS + BLOCKS);
+        kernel<work><<<BLOCKS, 256>>>(got);
+        cudaDeviceSynchronize();
+        for (int b = 0; b < BLOCKS; b++) work(wanted, b);
+        printf("%d", memcmp(got, wanted, 4 * (SLOTS + BLOCKS)) == 0);
+    }
+    """,
+    """
+    compare<chain>(), compare<seldom>(), compare<last_wins>(), compare<late_write>();
+    compare<own_write>(), compare<ticket>(), compare<float_sum>();
+    """,
+)
+
+
+@pytest.mark.parametrize("vectors", ["0", "2"])
+def test_the_result_is_that_of_running_the_blocks_in_order(cli, tmp_path, vectors):
+    (tmp_path / "order.cu").write_text(IN_ORDER)
+    for cores in (os.sched_getaffinity(0), {min(os.sched_getaffinity(0))}):
+        done = cli(
+            *("run", "--device", "cpu", "order.cu"),
+            env={"CUCELL_CPU_VECTORS": vectors},
+            preexec_fn=lambda cores=cores: os.sched_setaffinity(0, cores),
+        )
+        assert done.stdout == "1111111", done.stderr
+
+
+def test_the_first_block_to_fault_is_the_one_reported(lasting):
+    kernel = "__global__ void k(int *v) { v[blockIdx.x < 30000 ? 0 : 1] = 1; }"
+    result = run(lasting, kernel, "k<<<60000, 64>>>(zeros<int>(1));")
+    assert "block 30000" in result.report.replace(",", ""), result
+
+
+WAITS = """
+__global__ void lock(int *v) {
+    while (atomicCAS(v, 0, 1) != 0) {}
+    __threadfence();
+    ++*(volatile int *)(v + 1);
+    __threadfence();
+    atomicExch(v, 0);
+}
+__global__ void later_warp(int *v) {
+    __shared__ volatile int flag;
+    __shared__ int message;
+    if (threadIdx.x == 0) flag = 0;
+    __syncthreads();
+    if (threadIdx.x == 0) { while (!flag) {} __threadfence_block(); v[2] = message; }
+    if (threadIdx.x == 63) { message = 7; __threadfence_block(); flag = 1; }
+}
+__global__ void later_lane(volatile int *v) {
+    if (threadIdx.x < 31) while (v[3] != 31 - threadIdx.x) {}
+    v[3] = 32 - threadIdx.x;
+}
+__global__ void all_blocks(int *v) {
+    if (threadIdx.x == 0) { atomicAdd(v + 4, 1); while (atomicAdd(v + 4, 0) < gridDim.x) {} }
+    __syncthreads();
+    atomicAdd(v + 5, 1);
+}
+"""
+
+
+def test_threads_can_wait_for_later_ones(lasting):
+    main = """
+    int *v = zeros<int>(6);
+    lock<<<3, 100>>>(v), later_warp<<<1, 64>>>(v), later_lane<<<1, 32>>>(v);
+    all_blocks<<<40, 64>>>(v);
+    cudaDeviceSynchronize();
+    printf("%d %d %d %d", v[1], v[2], v[3], v[5]);
+    """
+    for flags in ("", "--sanitize"):
+        result = run(lasting, WAITS, main, flags)
+        assert (result.status, result.stdout) == ("ok", "300 7 32 2560"), result
+
+
+@pytest.mark.parametrize(
+    "launch",
+    ["all_blocks<<<5000, 64>>>(v);", "cudaMemset(v, 1, 4); lock<<<1, 1>>>(v);"],
+    ids=["too many blocks", "lock never released"],
+)
+def test_a_wait_that_cannot_end_fails_the_cell(lasting, launch):
+    result = run(lasting, WAITS, f"int *v; cudaMalloc(&v, 24); cudaMemset(v, 0, 24); {launch}")
+    assert result.ename == "CudaError"
+    assert "while (atomic" in result.report
+
+
+def test_lanes_meet_again_after_loops_and_calls(lasting):
+    kernels = """
+    __device__ __noinline__ int depth(int n) { return n < 2 ? n : depth(n - 1) + depth(n - 2); }
+    __global__ void k(unsigned *v) {
+        int x = threadIdx.x, sum = 0;
+        for (int i = 0; i < x; i++) {
+            if (v[64 + i] + i == 20) break;
+            if ((i + x) % 3) sum += depth(i % 7);
+        }
+        v[x] = __activemask();
+        v[100 + x] = sum;
+        if (x % 2) v[32 + x] = __shfl_xor_sync(~0u, 2 * x, 1);
+        else atomicAdd(v + 32 + x, __shfl_xor_sync(~0u, 3 * x, 1));
+    }
+    """
+    main = """
+    unsigned *v = zeros<unsigned>(132);
+    k<<<1, 32>>>(v);
+    cudaDeviceSynchronize();
+    printf("%x %x %u %u", v[0], v[31], v[32 + 4], v[32 + 5]);
+    """
+    assert run(lasting, kernels, main).stdout == "ffffffff ffffffff 10 12"
+
+
+RACE_FREE = {
+    "one flag": "if (t == 0) s[0] = 0; __syncthreads(); s[0] = 1; __syncthreads(); v[t] = s[0];",
+    "same value": "s[0] = 5; v[t] = s[v[64]];",
+    "bytes of one word": "((char *)s)[t % 32 * 2 + t / 32] = t; __syncthreads(); v[t] = s[t % 16];",
+    "atomics": "s[t] = 0; __syncthreads(); atomicAdd(s + t % 2, 1); __syncthreads(); v[t] = s[0];",
+    "named barrier": 'if (t >= 32) { s[t] = t; asm volatile("bar.arrive 1, 64;" ::: "memory"); }'
+    'else { asm volatile("bar.sync 1, 64;" ::: "memory"); v[t] = s[t + 32]; }',
+    "early return": "if (t >= 40) return; s[t] = t; __syncthreads(); v[t] = s[39 - t];",
+}
+RACING = {
+    "read then write": "s[t] = t; __syncthreads(); v[t] = s[63 - t]; s[t] = v[64] + 100; "
+    "__syncthreads(); v[t] += s[1];",
+    "atomic after a write": "if (t == 0) s[0] = 0; atomicAdd(s, 1); __syncthreads(); v[t] = s[0];",
+    "two writes": "s[t % 32] = t; __syncthreads(); v[t] = s[t % 32];",
+    "volatile": "volatile int *w = s; w[t] = t + 1; v[t] = w[63 - t];",
+}
+
+
+@pytest.mark.parametrize("name", [*RACE_FREE, *RACING])
+def test_races_on_shared_memory(lasting, name):
+    body = {**RACE_FREE, **RACING}[name]
+    kernel = f"__global__ void k(int *v) {{ __shared__ int s[64]; int t = threadIdx.x; {body} }}"
+    result = run(lasting, kernel, "k<<<2, 64>>>(zeros<int>(65));")
+    assert ("Race on shared memory" in result.report) == (name in RACING), result
+    assert (result.status == "ok") == (name in RACE_FREE), result
