@@ -15,6 +15,8 @@ enum { LANES = 32 };
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed" /* some loops have no vector instructions */
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#elif __GNUC__ < 12
+#define INDEPENDENT /* it misplaces a pragma in a macro's argument, so it tests for overlap */
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
