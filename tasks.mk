@@ -49,7 +49,7 @@ lab:
 		examples/tour.ipynb
 
 bench:
-	$(call prepare,bench)
+	$(call prepare,bench,bench)
 	$(VENV)/bin/pip install --quiet --upgrade nvcc4jupyter
 	$(IN_VENV) CUCELL_TEST_BINARY='$(abspath $(BUILD))/bin/cucell' python bench/run.py $(BENCH_ARGS)
 

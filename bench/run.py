@@ -11,6 +11,7 @@ from statistics import median
 
 import cells
 import costs
+import on_cpu
 from cells import Editable
 from classroom import classroom
 from sides import COMMANDS, PEER, Side, has_gpu, memory_of, open_side
@@ -148,7 +149,9 @@ CASES: dict[str, Callable[[Bench], None]] = {
     case.__name__: case
     for case in (edited, unchanged, back_to_back, compile_error, group, first_cell, run_all)
 }
-REPORTS: dict[str, Callable[[], str]] = {case.__name__: case for case in (*costs.CASES, classroom)}
+REPORTS: dict[str, Callable[[], str]] = {
+    case.__name__: case for case in (*costs.CASES, *on_cpu.CASES, classroom)
+}
 
 
 def describe_machine() -> None:
@@ -169,6 +172,8 @@ def main() -> None:
     parser.add_argument("--fronts", nargs="+", choices=fronts, default=fronts)
     parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
+    # The peer cannot run kernels on the CPU, so only the cases that ask for that do.
+    os.environ["CUCELL_DEVICE"] = "gpu"
     describe_machine()
     if CASES.keys() & set(options.cases):
         print("Median time to the reply, and its ratio to the peer's (worst run in brackets).\n")

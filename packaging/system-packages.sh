@@ -32,6 +32,7 @@ missing_from() {
         program configurable-http-proxy node-configurable-http-proxy
         program chromium chromium
         ;;
+    bench) [ -e /etc/OpenCL/vendors/pocl.icd ] || echo pocl-opencl-icd ;;
     lint)
         program clang-format clang-format
         program clang-tidy clang-tidy
