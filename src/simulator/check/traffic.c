@@ -1,7 +1,5 @@
 #include "simulator/check/traffic.h"
 
-#include <stdbool.h>
-
 enum { SECTOR_SIZE = 32, BANKS = 32, WORD_SIZE = 4 };
 
 /* Lists the different values of offset / unit. */
@@ -36,14 +34,14 @@ static bool neighbours_agree(const uint32_t *offsets, uint32_t mask, unsigned di
     return true;
 }
 
-/* Wide accesses are served for a half or a quarter of the warp at a time. Twice as many lanes go
+/* Wide accesses are served for a half or a quarter of the warp at a time. Twice as many lanes load
  * together when they come in pairs with the same address. */
-Cost traffic_wavefronts(const uint32_t offsets[LANES], uint32_t mask, unsigned size)
+Cost traffic_wavefronts(const uint32_t offsets[LANES], uint32_t mask, unsigned size, bool is_load)
 {
     unsigned unit = size < WORD_SIZE ? WORD_SIZE : size;
     unsigned places = BANKS * WORD_SIZE / unit;
     unsigned together = places;
-    if (unit > WORD_SIZE &&
+    if (is_load && unit > WORD_SIZE &&
         (neighbours_agree(offsets, mask, 1) || neighbours_agree(offsets, mask, 2)))
         together *= 2;
     Cost cost = {0};

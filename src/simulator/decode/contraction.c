@@ -1,7 +1,7 @@
 /*
  * PTX lets ptxas fuse a multiplication and an addition that name no rounding, which changes the
  * last bit. This makes the choice that ptxas was seen to make: a product is fused if all its uses
- * can be, in its own stretch. A product with one use comes first, and then a first operand.
+ * can be, in its own basic block. A product with one use comes first, and then a first operand.
  */
 #include <string.h>
 
@@ -49,6 +49,14 @@ static bool writes(const Op *op, Value value)
     return false;
 }
 
+static bool ends_basic_block(const Draft *draft, uint32_t index)
+{
+    if (draft->ops[index].kind >= OP_CALL)
+        return true;
+    const Stretch *next = &draft->stretches[draft->stretch_of[index + 1]];
+    return next->first == index + 1 && next->is_target;
+}
+
 /* Counts the uses that can be fused with the product as this side or an earlier one. */
 static uint32_t find_sums(const Draft *draft, uint32_t product, unsigned last_side, Choice *choices,
                           bool is_chosen)
@@ -56,9 +64,8 @@ static uint32_t find_sums(const Draft *draft, uint32_t product, unsigned last_si
     const Op *multiply = &draft->ops[product];
     unsigned family = family_of_product(multiply);
     uint32_t uses = draft->values[multiply->slots[0]].uses;
-    uint32_t end = draft->stretches[draft->stretch_of[product]].end;
     uint32_t found = 0;
-    for (uint32_t index = product; index < end && found < uses; index++) {
+    for (uint32_t index = product; found < uses; index++) {
         const Op *op = &draft->ops[index];
         for (unsigned side = 1; side <= last_side && op->slot_count == 3; side++) {
             if (op->slots[side] != multiply->slots[0] || op->slots[3 - side] == op->slots[side] ||
@@ -68,7 +75,8 @@ static uint32_t find_sums(const Draft *draft, uint32_t product, unsigned last_si
             if (is_chosen)
                 choices[index] = (Choice){true, family, side, product};
         }
-        if (writes(op, multiply->slots[1]) || writes(op, multiply->slots[2]))
+        if (writes(op, multiply->slots[1]) || writes(op, multiply->slots[2]) ||
+            ends_basic_block(draft, index))
             break;
     }
     return found;

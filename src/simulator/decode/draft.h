@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     uint32_t first, end;
     bool is_in_loop;
+    bool is_target; /* of a branch */
 } Stretch;
 
 typedef struct {

@@ -36,9 +36,11 @@ void flow_find_stretches(Draft *draft)
     }
     for (uint32_t last = 0; last < draft->stretch_count; last++) {
         uint32_t index = draft->stretches[last].end - 1;
-        for (uint32_t i = 0, to; (to = flow_successor(draft, index, i)) != UINT32_MAX; i++)
+        for (uint32_t i = 0, to; (to = flow_successor(draft, index, i)) != UINT32_MAX; i++) {
+            draft->stretches[draft->stretch_of[to]].is_target |= draft->ops[index].kind >= OP_JUMP;
             for (uint32_t inside = draft->stretch_of[to]; inside <= last; inside++)
                 draft->stretches[inside].is_in_loop = true;
+        }
     }
 }
 

@@ -45,7 +45,8 @@ Routine *routine_of(PtxFunction *function)
     lower_function(&draft);
     flow_order(&draft);
     simplify(&draft);
-    contract_products(&draft);
+    if (!function->module->is_debug)
+        contract_products(&draft);
     flow_order(&draft);
     sharing_describe(&draft);
     slots_assign(&draft);

@@ -181,7 +181,7 @@ void watch_traffic(Warp *warp, const Op *op, const Area *area, const Span *span)
     EACH_LANE(lane)
         offsets[lane] = span->offsets[lane] + area->position;
     if (area->space == PTX_SHARED) {
-        Cost cost = traffic_wavefronts(offsets, span->lanes, size);
+        Cost cost = traffic_wavefronts(offsets, span->lanes, size, kind == ACCESS_READ);
         counts->shared[kind].requests += is_first;
         counts->shared[kind].wavefronts += cost.actual;
         counts->shared[kind].ideal += cost.ideal;

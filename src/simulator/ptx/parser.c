@@ -72,6 +72,7 @@ static void parse_target(Parser *parser)
         Span word = tokens_expect_word(&parser->tokens);
         if (strncmp(word.text, "sm_", 3) == 0 || strncmp(word.text, "compute_", 8) == 0)
             parser->module->target = (unsigned)strtoul(strchr(word.text, '_') + 1, NULL, 10);
+        parser->module->is_debug |= strncmp(word.text, "debug", 5) == 0;
     } while (tokens_accept(&parser->tokens, ','));
 }
 

@@ -146,6 +146,7 @@ struct PtxFunction {
 
 struct PtxModule {
     unsigned target; /* 75 for sm_75 */
+    bool is_debug;   /* built with -G */
     PtxVariable **variables;
     uint32_t variable_count;
     PtxFunction **functions; /* a declaration and its later definition are one */
