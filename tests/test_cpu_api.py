@@ -86,6 +86,7 @@ PRINTED = {
     "freed_too_soon": "700",
     "many_allocations": "0 1",
     "linked_units": "4321",
+    "host_rounding": "0x1.555556p-2 1",
 }
 
 
@@ -98,6 +99,10 @@ def test_what_the_simulator_promises(behaviour, section):
 @pytest.mark.parametrize("section", ["device_pointer", "freed_managed"])
 def test_the_host_crashes_on_memory_that_is_not_its_own(behaviour, section):
     assert behaviour.run(section).returncode == -signal.SIGSEGV
+
+
+def test_launches_can_be_made_to_block(behaviour):
+    assert behaviour.run("wrong_stream", CUDA_LAUNCH_BLOCKING="1").stdout == "7 8"
 
 
 def test_a_copy_does_not_make_memory_written(behaviour):

@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     const char *name;
     bool has_thread_stream; /* stream 0 means the thread's own */
-    bool is_in_callback;
+    bool is_inside_work;    /* as a host function is, or a signal handler that calls exit() */
     Error last_error;
 } CallState;
 

@@ -68,8 +68,7 @@ static Error record(Handle handle, Handle stream_handle, unsigned flags)
     RETURN_IF_FAILED(find_pair(handle, &event, stream_handle, &stream, flags));
     Recording *recording = must_allocate(1, sizeof *recording);
     *recording = (Recording){{.kind = WORK_MARKER, .run = note_time}, handle};
-    event->point = queue_end_of(stream);
-    event->point.number++;
+    event->point = queue_after_next(stream);
     event->was_polled = false;
     return queue_submit(stream, &recording->work);
 }

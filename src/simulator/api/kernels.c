@@ -1,4 +1,5 @@
-#include "simulator/api/kernels.h"
+/* A kernel's attributes and occupancy. */
+#include "simulator/api/registry.h"
 
 /* Only ptxas knows how many registers a kernel takes. With no cubin, they never limit it. */
 enum { ASSUMED_REGISTERS = 32 };

@@ -1,9 +1,11 @@
 /* Checks a launch as a GPU would, queues it, and reports what happens when it runs. */
+#include <fenv.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "simulator/api/kernels.h"
 #include "simulator/api/queue.h"
+#include "simulator/api/registry.h"
 #include "simulator/memory/printing.h"
 #include "simulator/ptx/arena.h"
 
@@ -126,6 +128,18 @@ static Error error_for(FindingKind ending)
     }
 }
 
+/* The program may have changed the rounding, or be built with -ffast-math, which drops denormals.
+ */
+static FindingKind run_with_default_rounding(const Launch *launch)
+{
+    fenv_t programs_own;
+    fegetenv(&programs_own);
+    fesetenv(FE_DFL_ENV);
+    FindingKind ending = launch_run(launch);
+    fesetenv(&programs_own);
+    return ending;
+}
+
 static Error run_kernel(Work *work)
 {
     KernelWork *kernel = (KernelWork *)work;
@@ -137,7 +151,7 @@ static Error run_kernel(Work *work)
         kernel->launch.counted = note_counts;
     }
     printing_begin(work->number);
-    FindingKind ending = launch_run(&kernel->launch);
+    FindingKind ending = run_with_default_rounding(&kernel->launch);
     if (kernel->has_shown_progress)
         send_progress(
             kernel, ending == FINDING_NONE ? volume(kernel->launch.grid) : kernel->finished_blocks,
@@ -209,6 +223,17 @@ static void pack_parameters(const PtxFunction *function, void *const *arguments,
     }
 }
 
+static bool launches_block(void)
+{
+    static bool is_known, they_block;
+    if (!is_known) {
+        const char *setting = getenv("CUDA_LAUNCH_BLOCKING");
+        they_block = setting != NULL && *setting == '1';
+        is_known = true;
+    }
+    return they_block;
+}
+
 static Error launch_kernel(const void *key, Configuration configuration, void *const *arguments,
                            bool is_cooperative)
 {
@@ -234,9 +259,10 @@ static Error launch_kernel(const void *key, Configuration configuration, void *c
                           .activity.kind = ACTIVITY_KERNEL, .kernel = kernel->function->name};
     memcpy(queued->work.activity.grid, launch.grid, sizeof launch.grid);
     memcpy(queued->work.activity.block, launch.block, sizeof launch.block);
+    Point end = queue_after_next(stream);
     /* A fault is for a later call to report, even if a full queue has brought it to light. */
     (void)queue_submit(stream, &queued->work);
-    return cudaSuccess;
+    return launches_block() ? queue_wait(end) : cudaSuccess;
 }
 
 /* The attributes that are not named here are hints about speed. */

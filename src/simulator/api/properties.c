@@ -14,9 +14,9 @@ typedef struct {
 } PropertiesStart;
 
 typedef struct {
-    uint8_t attribute;
+    int attribute;
     int value; /* a GpuValue, with FROM_DEVICE */
-    uint8_t flags;
+    unsigned flags;
 } Property;
 
 /*

@@ -59,6 +59,11 @@ Point queue_end_of(const Stream *stream)
     return point_in(stream, latest_number);
 }
 
+Point queue_after_next(const Stream *stream)
+{
+    return point_in(stream, latest_number + 1);
+}
+
 static bool holds_up(const Stream *stream, Point point)
 {
     return stream->first->number <= point.number &&
@@ -104,10 +109,12 @@ static void remove_first(Stream *stream)
     queued_count--;
     if (stream->first != NULL)
         return;
-    Stream **link = &busy_streams;
-    while (*link != stream)
-        link = &(*link)->next_busy;
-    *link = stream->next_busy;
+    for (Stream **link = &busy_streams; *link != NULL; link = &(*link)->next_busy) {
+        if (*link == stream) {
+            *link = stream->next_busy;
+            break;
+        }
+    }
     if (stream->is_destroyed)
         free(stream);
 }
@@ -139,7 +146,10 @@ static void run_unlocked(Work *work, uint32_t stream_id)
     is_running = true;
     pthread_mutex_unlock(&api_lock);
     uint64_t began = nanoseconds_now();
+    CallState waiting_call = this_call;
+    this_call = (CallState){.is_inside_work = true};
     Error error = work->run(work);
+    this_call = waiting_call;
     uint64_t duration = nanoseconds_now() - began;
     pthread_mutex_lock(&api_lock);
     is_running = false;
@@ -275,7 +285,7 @@ Error queue_submit(Stream *stream, Work *work)
 
 Error queue_wait(Point point)
 {
-    if (this_call.is_in_callback)
+    if (this_call.is_inside_work)
         return cudaErrorNotPermitted;
     if (!queue_has_reached(point))
         background.patience = FULL_PATIENCE;

@@ -57,6 +57,8 @@ uint64_t nanoseconds_now(void);
 
 /* The point after all that the stream has been given so far. NULL stands for the whole device. */
 Point queue_end_of(const Stream *stream);
+/* The point after the work that is submitted next, if that goes to this stream. */
+Point queue_after_next(const Stream *stream);
 bool queue_has_reached(Point point);
 
 /* These may release the lock for a while. They return the device's fault, if it has one. */

@@ -82,13 +82,10 @@ static Error run_host_work(Work *work)
 {
     const HostWork *host = (HostWork *)work;
     printing_flush();
-    CallState waiting_call = this_call;
-    this_call = (CallState){.is_in_callback = true};
     if (host->function != NULL)
         host->function(host->data);
     else
         host->callback(host->stream, work->earlier_fault, host->data);
-    this_call = waiting_call;
     return cudaSuccess;
 }
 

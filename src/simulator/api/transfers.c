@@ -109,8 +109,7 @@ static Error submit(Stream *stream, Transfer *transfer, bool waits)
         transfer->source.kind == SIDE_DEVICE || transfer->source.kind == SIDE_PAGEABLE;
     if (waits || (transfer->target.kind == SIDE_DEVICE && reads_unseen))
         transfer->work.kind = WORK_UNSEEN;
-    Point end = queue_end_of(stream);
-    end.number++;
+    Point end = queue_after_next(stream);
     Error error = queue_submit(stream, &transfer->work);
     return waits ? queue_wait(end) : error;
 }

@@ -1,5 +1,4 @@
-#include "simulator/api/call.h"
-
+/* What every call does first and last. See call.h. */
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +40,7 @@ bool call_is_in_forked_child(void)
 
 Error call_check_context(void)
 {
-    return this_call.is_in_callback ? cudaErrorNotPermitted : queue_fault();
+    return this_call.is_inside_work ? cudaErrorNotPermitted : queue_fault();
 }
 
 Error call_enter(const char *name, CallNeeds needs, bool has_thread_stream)

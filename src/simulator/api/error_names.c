@@ -1,5 +1,4 @@
-#include "simulator/api/errors.h"
-
+/* cudaGetErrorName and cudaGetErrorString. */
 #include "simulator/api/api.h"
 
 typedef struct {
