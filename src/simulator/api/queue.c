@@ -35,13 +35,6 @@ static struct {
     Point polled;
 } background = {.is_needed = PTHREAD_COND_INITIALIZER, .patience = FULL_PATIENCE};
 
-uint64_t nanoseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
 static void sleep_until(pthread_cond_t *condition, uint64_t time)
 {
     struct timespec deadline = {(time_t)(time / SECOND), (long)(time % SECOND)};

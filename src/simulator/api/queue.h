@@ -6,6 +6,7 @@
 #pragma once
 
 #include "simulator/api/api.h"
+#include "sys/clock.h"
 
 /* The default stream and the blocking streams wait for each other's earlier work. */
 typedef enum { STREAM_DEFAULT, STREAM_BLOCKING, STREAM_NON_BLOCKING, EVERY_STREAM } StreamKind;
@@ -52,8 +53,6 @@ struct Stream {
     Work *first, *last;
     Stream *next_busy;
 };
-
-uint64_t nanoseconds_now(void);
 
 /* The point after all that the stream has been given so far. NULL stands for the whole device. */
 Point queue_end_of(const Stream *stream);

@@ -85,6 +85,7 @@ static const char *name_of_kind(uint32_t kind)
         [FINDING_TRAP] = "trap",
         [FINDING_STUCK_BARRIER] = "stuck barrier",
         [FINDING_STUCK_WARP] = "stuck warp",
+        [FINDING_ENDLESS_WAIT] = "endless wait",
         [FINDING_SHARED_RACE] = "shared race",
         [FINDING_GLOBAL_RACE] = "global race",
         [FINDING_UNWRITTEN] = "unwritten memory",

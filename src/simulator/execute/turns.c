@@ -14,13 +14,6 @@ typedef struct {
     Span span;
 } Entry;
 
-uint64_t nanoseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
 static size_t header_size(const Span *span)
 {
     return sizeof(Entry) - (span->is_row ? sizeof span->offsets - 32 : 0);

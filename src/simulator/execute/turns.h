@@ -9,6 +9,7 @@
 #pragma once
 
 #include "simulator/execute/span.h"
+#include "sys/clock.h"
 
 /* The values with which a worker's `escape` is taken. */
 enum { ESCAPE_RESTART = 1, ESCAPE_END };
@@ -27,5 +28,3 @@ bool turn_watch(Worker *worker, Allocation *allocation, bool is_write);
 /* False if the caller must make the access itself, because the worker has had to take the turn. */
 bool turn_log(Worker *worker, const Span *span, AccessKind kind, const void *values,
               Combine combine);
-
-uint64_t nanoseconds_now(void);
