@@ -68,30 +68,41 @@ void races_check(const History *history, const uint32_t offsets[LANES], uint32_t
         check_lanes(*history, offsets, mask, size, kind, own | 1U << STAMP_ATOMIC, result);
 }
 
-ALWAYS_INLINE bool check_row(Stamp *reads, Stamp *writes, bool is_write, Stamp own)
+enum { ROW = LANES / 2 };
+
+ALWAYS_INLINE bool has_other_warp(const Stamp *stamps, size_t first, size_t second, Stamp own)
 {
-    uint64_t may_race = 0;
-    EACH_LANE(lane)
-        may_race |= is_other_warp(writes[lane], own) ? UINT64_MAX : 0;
-    if (is_write) {
-        EACH_LANE(lane)
-            may_race |= is_other_warp(reads[lane], own) ? UINT64_MAX : 0;
-    }
-    if (may_race != 0)
+    uint64_t found = 0;
+    for (size_t i = 0; i < ROW; i++)
+        found |= (is_other_warp(stamps[first + i], own) ? UINT64_MAX : 0) |
+                 (is_other_warp(stamps[second + i], own) ? UINT64_MAX : 0);
+    return found != 0;
+}
+
+ALWAYS_INLINE void record_row(Stamp *stamps, Stamp own, bool keeps_earlier)
+{
+    for (Stamp i = 0; i < ROW; i++)
+        stamps[i] =
+            keeps_earlier && is_same_epoch(stamps[i], own) ? stamps[i] : own + (i << STAMP_LANE);
+}
+
+ALWAYS_INLINE bool check_rows(History history, size_t first, size_t second, bool is_write,
+                              Stamp own)
+{
+    if (has_other_warp(history.writes, first, second, own) ||
+        (is_write && has_other_warp(history.reads, first, second, own)))
         return false;
-    if (is_write) {
-        EACH_LANE(lane)
-            writes[lane] = own | (Stamp)lane << STAMP_LANE;
-    } else {
-        EACH_LANE(lane)
-            reads[lane] =
-                is_same_epoch(reads[lane], own) ? reads[lane] : own | (Stamp)lane << STAMP_LANE;
-    }
+    Stamp *stamps = is_write ? history.writes : history.reads;
+    record_row(stamps + first, own, !is_write);
+    record_row(stamps + second, own + (ROW << STAMP_LANE), !is_write);
     return true;
 }
 
-VECTORISED(bool, row, (Stamp * reads, Stamp *writes, bool is_write, Stamp own),
-           { return check_row(reads, writes, is_write, own); })
+VECTORISED(bool, row,
+           (const History *history, size_t first, size_t second, bool is_write, Stamp own), {
+               return is_write ? check_rows(*history, first, second, true, own)
+                               : check_rows(*history, first, second, false, own);
+           })
 
 RowCheck races_row_check(void)
 {

@@ -34,6 +34,10 @@ typedef struct {
 void races_check(const History *history, const uint32_t offsets[LANES], uint32_t mask,
                  unsigned size, AccessKind kind, Stamp own, RaceResult *result);
 
-/* The same for a whole warp at consecutive pieces. False, with nothing recorded, if it may race. */
-typedef bool (*RowCheck)(Stamp *reads, Stamp *writes, bool is_write, Stamp own);
+/*
+ * The same in shared memory for a warp whose halves each access a row of 16 pieces. False, with
+ * nothing recorded, if it may race.
+ */
+typedef bool (*RowCheck)(const History *history, size_t first, size_t second, bool is_write,
+                         Stamp own);
 RowCheck races_row_check(void);

@@ -1,4 +1,6 @@
 /* Loads, stores, atomics and the conversion of addresses. */
+#include <string.h>
+
 #include "simulator/decode/draft.h"
 #include "simulator/memory/allocations.h"
 
@@ -127,6 +129,8 @@ static void lower_atomic(Draft *draft, bool has_result)
         op->memory.combine[i] = arithmetic_atomic(names[which], type, i ? PTX_SHARED : PTX_GLOBAL);
     if (op->memory.combine[0] == NULL)
         draft->refused = draft->instruction->name;
+    else if (strcmp(names[which], "add") == 0 && !ptx_type_is_float(type))
+        op->memory.combine[0] = op->memory.combine[1] = NULL;
 }
 
 static uint64_t window_of(PtxSpace space)

@@ -73,7 +73,8 @@ typedef struct {
         /* Shared and local addresses have 32 bits. Constants and parameters count as global. */
         struct {
             int64_t offset;
-            Combine combine[2]; /* for global memory and for shared, which keeps tiny floats */
+            /* For global memory, and for shared, which keeps tiny floats. NULL adds integers. */
+            Combine combine[2];
             uint8_t space, size, count; /* `size` is that of one element */
             bool is_volatile;
         } memory;

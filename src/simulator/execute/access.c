@@ -1,78 +1,9 @@
 #include "simulator/execute/access.h"
 
 #include "simulator/execute/areas.h"
+#include "simulator/execute/fit.h"
 #include "simulator/execute/turns.h"
 #include "simulator/execute/watch.h"
-
-/* Fills in the span's offsets, and tells whether all of its lanes are within the area. */
-ALWAYS_INLINE bool fit_all(const Warp *warp, const Op *op, const Area *area, Span *span)
-{
-    uint32_t *offsets = span->offsets;
-    uint32_t lanes = span->lanes;
-    const char *addresses = warp->registers + op->slots[op->result_count];
-    uint64_t start = area->start - op->memory.offset;
-    uint32_t outside = 0;
-    if (op->memory.space == PTX_SHARED || op->memory.space == PTX_LOCAL) {
-        EACH_LANE(lane)
-            offsets[lane] = (((const uint32_t *)addresses)[lane] - (uint32_t)start) &
-                            (lanes & lane_bits[lane] ? UINT32_MAX : 0);
-    } else {
-        EACH_LANE(lane) {
-            uint64_t offset = ((const uint64_t *)addresses)[lane] - start;
-            uint32_t keep = lanes & lane_bits[lane] ? UINT32_MAX : 0;
-            offsets[lane] = (uint32_t)offset & keep;
-            outside |= (uint32_t)(offset >> 32) & keep;
-        }
-    }
-    uint32_t first = offsets[0];
-    uint32_t size = span->size;
-    uint32_t last = area->last;
-    uint32_t misaligned = size * op->memory.count - 1;
-    uint32_t out_of_row = 0;
-    EACH_LANE(lane) {
-        outside |= (offsets[lane] > last ? UINT32_MAX : 0) | (offsets[lane] & misaligned);
-        out_of_row |= offsets[lane] ^ (first + lane * size);
-    }
-    span->is_row = out_of_row == 0 && lanes == ALL_LANES;
-    return (outside | (area->start & misaligned)) == 0;
-}
-
-/* Keeps only the lanes that are within the area. */
-static void fit_some(const Warp *warp, const Op *op, const Area *area, Span *span)
-{
-    span->is_row = false;
-    EACH_ACTIVE(lane, span->lanes) {
-        Reach reach = reach_of(warp, op, lane);
-        if (reach.address - area->start > area->last || reach.address % reach.size != 0)
-            span->lanes &= ~(1U << lane);
-    }
-}
-
-/* The area that the op's first lane is likely to be in, found without a search. */
-ALWAYS_INLINE const Area *guess_area(const Warp *warp, const Op *op, Area *room)
-{
-    const Worker *worker = warp->worker;
-    if (op->memory.space == PTX_LOCAL) {
-        uint32_t size = op->memory.size * op->memory.count;
-        *room = (Area){LOCAL_WINDOW + LOCAL_START, warp->frame->local_end - size,
-                       .bytes = warp->local, .space = PTX_LOCAL};
-        return warp->frame->local_end >= size ? room : NULL;
-    }
-    const Area *known = &worker->areas[op->id];
-    return known->stamp == worker->area_stamp ? known : NULL;
-}
-
-ALWAYS_INLINE void check_shared(Warp *warp, const Op *op, const Area *area, const Span *span)
-{
-    const Worker *worker = warp->worker;
-    const History *history = &warp->block->history;
-    size_t piece = (area->position + span->offsets[0]) >> history->shift;
-    if (!span->is_row || span->size != 1U << history->shift || op->kind == OP_ATOMIC ||
-        worker->grid->launch->checks_unwritten ||
-        !worker->check_row(history->reads + piece, history->writes + piece, op->kind == OP_STORE,
-                           stamp_of(warp, op)))
-        watch_shared(warp, op, area, span);
-}
 
 /* An access that a thread may be waiting on, or that others may be waiting for. */
 static void note_volatile(Warp *warp, const Op *op, const Area *area, const Span *span)
@@ -81,7 +12,7 @@ static void note_volatile(Warp *warp, const Op *op, const Area *area, const Span
     if (op->result_count == 0) {
         warp->has_changed_memory = true;
     } else {
-        warp->polled += area->start + span->offsets[__builtin_ctz(span->lanes)] + 1;
+        warp->polled += area->start + span_offset(span, __builtin_ctz(span->lanes)) + 1;
         if (area->space == PTX_GLOBAL) {
             turn_take(worker);
             warp->block->polls_the_host |= area->allocation->region == REGION_MANAGED ||
@@ -92,91 +23,144 @@ static void note_volatile(Warp *warp, const Op *op, const Area *area, const Span
         watch_synchronised(warp->block);
 }
 
-ALWAYS_INLINE void move_elements(Warp *warp, const Op *op, const Area *area, Span *span)
+ALWAYS_INLINE bool is_logged(const Warp *warp, const Area *area)
 {
-    Worker *worker = warp->worker;
-    char *registers = warp->registers;
-    const uint32_t *slots = op->slots + op->result_count + 1;
+    return area->is_logged && warp->worker->is_speculating;
+}
+
+ALWAYS_INLINE void load(Warp *warp, const Op *op, const Area *area, Span *span)
+{
     for (unsigned i = 0; i < op->memory.count; i++, span->bytes += span->size) {
-        bool is_logged = area->is_logged && worker->is_speculating;
-        if (op->kind == OP_LOAD) {
-            span_read(span, registers + op->slots[i]);
-            if (is_logged && !turn_log(worker, span, ACCESS_READ, registers + op->slots[i], NULL))
-                span_read(span, registers + op->slots[i]);
-        } else if (op->kind == OP_STORE) {
-            if (!is_logged || !turn_log(worker, span, ACCESS_WRITE, registers + slots[i], NULL))
-                span_write(span, registers + slots[i]);
-        } else {
-            Combine combine = op->memory.combine[area->space == PTX_SHARED];
-            if (is_logged && slots[0] != slots[1])
-                turn_take(worker);
-            else if (is_logged &&
-                     turn_log(worker, span, ACCESS_ATOMIC, registers + slots[0], combine))
-                continue;
-            warp->has_changed_memory |=
-                span_update(span, combine, registers + slots[0], registers + slots[1],
-                            op->result_count > 0 ? registers + op->slots[0] : NULL);
-        }
+        uint32_t *values = narrow(warp->registers, op->slots[i]);
+        span_read(span, values);
+        if (is_logged(warp, area) && !turn_log(warp->worker, span, ACCESS_READ, values, NULL))
+            span_read_any(span, values);
     }
 }
 
-ALWAYS_INLINE void perform(Warp *warp, const Op *op, const Area *area, Span *span)
+ALWAYS_INLINE void store(Warp *warp, const Op *op, const Area *area, Span *span)
 {
-    const Grid *grid = warp->worker->grid;
-    span->bytes = area->bytes;
-    if (area->space == PTX_LOCAL) {
-        uint32_t stride = warp->local_stride;
+    for (unsigned i = 0; i < op->memory.count; i++, span->bytes += span->size) {
+        const uint32_t *values = narrow(warp->registers, op->slots[1 + i]);
+        if (!is_logged(warp, area) || !turn_log(warp->worker, span, ACCESS_WRITE, values, NULL))
+            span_write(span, values);
+    }
+}
+
+static void update(Warp *warp, const Op *op, const Area *area, const Span *span)
+{
+    char *registers = warp->registers;
+    const uint32_t *operands = op->slots + op->result_count + 1;
+    Combine combine = op->memory.combine[area->space == PTX_SHARED];
+    /* The log has room for one operand. */
+    if (is_logged(warp, area) && operands[0] != operands[1])
+        turn_take(warp->worker);
+    if (!is_logged(warp, area) ||
+        !turn_log(warp->worker, span, ACCESS_ATOMIC, registers + operands[0], combine))
+        warp->has_changed_memory |=
+            span_update(span, combine, registers + operands[0], registers + operands[1],
+                        op->result_count > 0 ? registers + op->slots[0] : NULL);
+}
+
+static void give_each_lane_its_own(const Warp *warp, Span *span)
+{
+    uint32_t stride = warp->local_stride;
+    if (span->is_regular) {
+        span->step += (int32_t)stride;
+        span->halves[1] += HALF * stride;
+    } else {
         EACH_LANE(lane)
             span->offsets[lane] += lane * stride;
-        span->is_row = false;
-    } else {
-        if (op->memory.is_volatile || op->kind == OP_ATOMIC)
-            note_volatile(warp, op, area, span);
-        if (area->space == PTX_SHARED && warp->block->is_checked)
-            check_shared(warp, op, area, span);
-        if (area->space == PTX_GLOBAL &&
-            (grid->launch->checks_unwritten || grid->launch->checks_global_races))
-            watch_global(warp, op, area, span);
-        if (grid->counts != NULL)
-            watch_traffic(warp, op, area, span);
     }
-    move_elements(warp, op, area, span);
+}
+
+static void prepare(Warp *warp, const Op *op, const Area *area, Span *span)
+{
+    const Grid *grid = warp->worker->grid;
+    if (area->space == PTX_LOCAL) {
+        give_each_lane_its_own(warp, span);
+        return;
+    }
+    if (op->memory.is_volatile || op->kind == OP_ATOMIC)
+        note_volatile(warp, op, area, span);
+    if (area->space == PTX_GLOBAL &&
+        (grid->launch->checks_unwritten || grid->launch->checks_global_races))
+        watch_global(warp, op, area, span);
+    if (grid->counts != NULL)
+        watch_traffic(warp, op, area, span);
+}
+
+ALWAYS_INLINE void perform(Warp *warp, const Op *op, OpKind kind, const Area *area, Span *span)
+{
+    span->bytes = area->bytes;
+    if (!area->is_plain)
+        prepare(warp, op, area, span);
+    if (area->space == PTX_SHARED && warp->block->is_checked)
+        watch_shared(warp, op, area, span);
+    if (kind == OP_LOAD)
+        load(warp, op, area, span);
+    else if (kind == OP_STORE)
+        store(warp, op, area, span);
+    else
+        update(warp, op, area, span);
 }
 
 /* Takes the lanes an area at a time. The first lane that is in no area ends the launch. */
-static void access_with_search(Warp *warp, const Op *op)
+static const Op *access_with_search(Warp *warp, const Op *op)
 {
     for (uint32_t lanes = warp->active; lanes != 0;) {
-        Reach reach = reach_of(warp, op, __builtin_ctz(lanes));
-        Area area = area_find(warp, &reach);
-        warp->worker->areas[op->id] = area;
-        Span span = {.lanes = lanes, .size = op->memory.size};
-        if (!fit_all(warp, op, &area, &span))
-            fit_some(warp, op, &area, &span);
+        Reach first = reach_of(warp, op, __builtin_ctz(lanes));
+        Area area = warp->worker->areas[op->id] = area_find(warp, &first);
+        Span span = {.size = op->memory.size};
+        EACH_ACTIVE(lane, lanes) {
+            uint64_t address = reach_of(warp, op, lane).address;
+            span.offsets[lane] = (uint32_t)(address - area.start);
+            if (address - area.start <= area.last && (address & (first.size - 1)) == 0)
+                span.lanes |= 1U << lane;
+        }
         lanes &= ~span.lanes;
-        perform(warp, op, &area, &span);
+        perform(warp, op, op->kind, &area, &span);
     }
-}
-
-ALWAYS_INLINE const Op *access_any(Warp *warp, const Op *op)
-{
-    Area room;
-    Span span;
-    span.lanes = warp->active;
-    span.size = op->memory.size;
-    const Area *area = guess_area(warp, op, &room);
-    if (area != NULL && fit_all(warp, op, area, &span))
-        perform(warp, op, area, &span);
-    else
-        access_with_search(warp, op);
     return op + 1;
 }
 
-VECTORISED(const Op *, handle_access, (Warp * warp, const Op *op), { return access_any(warp, op); })
+/* An op nearly always goes to the same area as the last time. */
+ALWAYS_INLINE const Op *access_as_before(Warp *warp, const Op *op, OpKind kind, bool is_wide)
+{
+    Area *area = &warp->worker->areas[op->id];
+    if (area->stamp != warp->worker->area_stamp)
+        return access_with_search(warp, op);
+    if (area->space == PTX_LOCAL) {
+        area->bytes = warp->local;
+        area->last = warp->frame->local_end - op->memory.size * op->memory.count;
+        if (area->last > warp->frame->local_end)
+            return access_with_search(warp, op);
+    }
+    Span span;
+    span.lanes = warp->active;
+    span.size = op->memory.size;
+    const char *addresses = warp->registers + op->slots[op->result_count];
+    if (!(span.lanes == ALL_LANES && fit_regular(addresses, is_wide, op, area, &span)) &&
+        !fit_listed(addresses, is_wide, op, area, &span))
+        return access_with_search(warp, op);
+    perform(warp, op, kind, area, &span);
+    return op + 1;
+}
+
+#define HANDLER(name, kind)                                                                        \
+    VECTORISED(const Op *, name, (Warp * warp, const Op *op), {                                    \
+        return has_wide_addresses(op) ? access_as_before(warp, op, kind, true)                     \
+                                      : access_as_before(warp, op, kind, false);                   \
+    })
+
+HANDLER(handle_load, OP_LOAD)
+HANDLER(handle_store, OP_STORE)
+HANDLER(handle_atomic, OP_ATOMIC)
 
 void access_set_handlers(Worker *worker)
 {
-    static const Handler variants[] = VARIANTS(handle_access);
-    worker->handlers[OP_LOAD] = worker->handlers[OP_STORE] = worker->handlers[OP_ATOMIC] =
-        variants[vector_level()];
+    static const Handler variants[][VECTOR_LEVELS] = {VARIANTS(handle_load), VARIANTS(handle_store),
+                                                      VARIANTS(handle_atomic)};
+    for (int kind = OP_LOAD; kind <= OP_ATOMIC; kind++)
+        worker->handlers[kind] = variants[kind - OP_LOAD][vector_level()];
 }

@@ -109,7 +109,10 @@ Area area_find(Warp *warp, const Reach *reach)
     } else if (area.space == PTX_SHARED) {
         area.position = (uint32_t)(memory->bytes - warp->block->shared);
     }
-    /* Local memory changes with the warp, so it is not remembered. */
-    area.stamp = area.space != PTX_LOCAL ? worker->area_stamp : 0;
+    const Launch *launch = worker->grid->launch;
+    area.is_plain = area.space != PTX_LOCAL && reach->op->kind != OP_ATOMIC &&
+                    !reach->op->memory.is_volatile && launch->counted == NULL &&
+                    !launch->checks_unwritten && !launch->checks_global_races;
+    area.stamp = worker->area_stamp;
     return area;
 }

@@ -63,8 +63,8 @@ static uint64_t next_batch_size(const Worker *worker, uint64_t size, uint64_t na
 static void prepare_worker(Worker *worker, Grid *grid)
 {
     worker->grid = grid;
-    if (worker->check_row == NULL) {
-        worker->check_row = races_row_check();
+    if (worker->check_rows == NULL) {
+        worker->check_rows = races_row_check();
         warp_set_handlers(worker);
     }
     if (worker->area_count < grid->kernel->op_limit) {

@@ -7,18 +7,28 @@
      : (size) == 1 ? function(1, __VA_ARGS__)                                                      \
                    : function(2, __VA_ARGS__))
 
-ALWAYS_INLINE void read_sized(unsigned size, const Span *span, void *restrict values)
+ALWAYS_INLINE void read_half(unsigned size, const char *restrict bytes, ptrdiff_t step,
+                             void *restrict values)
+{
+#pragma GCC unroll 16
+    for (unsigned lane = 0; lane < HALF; lane++)
+        set_lane_value(values, size, lane, load_element(bytes + lane * step, size));
+}
+
+ALWAYS_INLINE void read_sized(unsigned size, const Span *span, char *restrict values)
 {
     const char *bytes = span->bytes;
-    if (span->is_row) {
-        bytes += span->offsets[0];
-        for (size_t lane = 0; size < 4 && lane < LANES; lane++)
-            ((uint32_t *)values)[lane] =
-                size == 1 ? ((const uint8_t *)bytes)[lane] : ((const uint16_t *)bytes)[lane];
-        if (size >= 4)
-            memcpy(values, bytes, (size_t)LANES * size);
+    if (span->is_regular) {
+        for (size_t half = 0; half < 2; half++, values += (size_t)HALF * (size == 8 ? 8 : 4)) {
+            if (span->step == (int)size)
+                read_half(size, bytes + span->halves[half], size, values);
+            else if (span->step == 0)
+                read_half(size, bytes + span->halves[half], 0, values);
+            else
+                read_half(size, bytes + span->halves[half], span->step, values);
+        }
     } else if (span->lanes == ALL_LANES) {
-#pragma GCC unroll 8
+#pragma GCC unroll 32
         for (unsigned lane = 0; lane < LANES; lane++)
             set_lane_value(values, size, lane, load_element(bytes + span->offsets[lane], size));
     } else {
@@ -27,29 +37,38 @@ ALWAYS_INLINE void read_sized(unsigned size, const Span *span, void *restrict va
     }
 }
 
-void span_read(const Span *span, void *values)
+VECTORISED(void, read, (const Span *span, void *values),
+           { FOR_SIZE(span->size, read_sized, span, values); })
+
+void span_read_any(const Span *span, void *values)
 {
-    FOR_SIZE(span->size, read_sized, span, values);
+    static void (*const variants[])(const Span *, void *) = VARIANTS(read);
+    variants[vector_level()](span, values);
+}
+
+ALWAYS_INLINE void store_lane(unsigned size, char *place, const void *values, unsigned lane)
+{
+    uint64_t value = lane_value(values, size, lane);
+    memcpy(place, &value, size);
 }
 
 ALWAYS_INLINE void write_sized(unsigned size, const Span *span, const void *restrict values)
 {
     char *bytes = span->bytes;
-    if (span->is_row) {
-        bytes += span->offsets[0];
-        for (size_t lane = 0; size < 4 && lane < LANES; lane++)
-            memcpy(bytes + lane * size, (const uint32_t *)values + lane, size);
-        if (size >= 4)
-            memcpy(bytes, values, (size_t)LANES * size);
+    if (!span->is_regular) {
+        EACH_ACTIVE(lane, span->lanes)
+            store_lane(size, bytes + span->offsets[lane], values, lane);
         return;
     }
-    EACH_ACTIVE(lane, span->lanes) {
-        uint64_t value = lane_value(values, size, lane);
-        memcpy(bytes + span->offsets[lane], &value, size);
+    ptrdiff_t step = span->step;
+    for (unsigned half = 0; half < 2; half++) {
+        char *first = bytes + span->halves[half];
+        for (unsigned lane = 0; lane < HALF; lane++)
+            store_lane(size, first + lane * step, values, half * HALF + lane);
     }
 }
 
-void span_write(const Span *span, const void *values)
+void span_write_any(const Span *span, const void *values)
 {
     FOR_SIZE(span->size, write_sized, span, values);
 }
@@ -57,21 +76,25 @@ void span_write(const Span *span, const void *values)
 ALWAYS_INLINE bool update_sized(unsigned size, const Span *span, Combine combine, const void *b,
                                 const void *c, void *old)
 {
-    bool has_changed = false;
+    uint64_t changes = 0;
+    char *bytes = span->bytes;
     EACH_ACTIVE(lane, span->lanes) {
-        char *place =
-            span->bytes + (span->is_row ? span->offsets[0] + lane * size : span->offsets[lane]);
+        char *place = bytes + span_offset(span, lane);
         uint64_t before = load_element(place, size);
-        uint64_t after = combine(before, lane_value(b, size, lane), lane_value(c, size, lane));
+        uint64_t after = lane_value(b, size, lane);
+        after =
+            combine != NULL ? combine(before, after, lane_value(c, size, lane)) : before + after;
         memcpy(place, &after, size);
-        has_changed |= load_element(place, size) != before;
+        changes |= after ^ before;
         if (old != NULL)
             set_lane_value(old, size, lane, before);
     }
-    return has_changed;
+    return changes << (64 - 8 * size) != 0;
 }
 
 bool span_update(const Span *span, Combine combine, const void *b, const void *c, void *old)
 {
+    if (combine == NULL && span->size == 4)
+        return update_sized(4, span, NULL, b, c, old);
     return FOR_SIZE(span->size, update_sized, span, combine, b, c, old);
 }

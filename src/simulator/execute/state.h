@@ -106,13 +106,14 @@ typedef struct {
     uint64_t stamp;
     PtxSpace space;
     bool is_logged;
+    bool is_plain; /* nothing has to know of the access but the race check and the log */
 } Area;
 
 /* A thread of the CPU, which runs a "batch" of consecutive blocks at a time. */
 struct Worker {
     Grid *grid;
     Handler handlers[OP_KINDS];
-    RowCheck check_row;
+    RowCheck check_rows;
     Area *areas; /* by op; valid while their stamp is this one */
     uint64_t area_stamp;
     uint32_t area_count;

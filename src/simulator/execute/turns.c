@@ -6,7 +6,7 @@
 
 enum { LOG_CAPACITY = 4 << 20, SPIN_NANOSECONDS = 100000 };
 
-/* The values follow the span, of which a row keeps only the first offsets. */
+/* The values follow the span. A regular span is cut short before its offsets. */
 typedef struct {
     size_t previous;
     Combine combine;
@@ -16,7 +16,7 @@ typedef struct {
 
 static size_t header_size(const Span *span)
 {
-    return sizeof(Entry) - (span->is_row ? sizeof span->offsets - 32 : 0);
+    return span->is_regular ? offsetof(Entry, span.offsets) + 4 : sizeof(Entry);
 }
 
 static size_t values_size(const Span *span)
@@ -43,8 +43,8 @@ bool turn_log(Worker *worker, const Span *span, AccessKind kind, const void *val
     entry->previous = worker->last_entry;
     entry->combine = combine;
     entry->kind = kind;
-    if (span->is_row)
-        memcpy(&entry->span, span, offsetof(Span, offsets) + sizeof *span->offsets);
+    if (span->is_regular)
+        memcpy(&entry->span, span, offsetof(Span, offsets));
     else
         entry->span = *span;
     copy_values((char *)entry + header_size(span), values, span);
@@ -62,7 +62,7 @@ static bool play(Entry *entry, bool may_be_undone)
     uint64_t current[LANES];
     if (may_be_undone) {
         copy_values(current, values, span);
-        span_read(span, current);
+        span_read_any(span, current);
     }
     if (entry->kind == ACCESS_READ)
         return memcmp(current, values, values_size(span)) == 0;
@@ -81,7 +81,7 @@ static void undo_before(const Worker *worker, size_t position)
         position = ((const Entry *)(worker->log + position))->previous;
         const Entry *entry = (const Entry *)(worker->log + position);
         if (entry->kind != ACCESS_READ)
-            span_write(&entry->span, (const char *)entry + header_size(&entry->span));
+            span_write_any(&entry->span, (const char *)entry + header_size(&entry->span));
     }
 }
 

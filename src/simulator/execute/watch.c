@@ -71,7 +71,7 @@ static bool changes_nothing(const Warp *warp, const Op *op, const Span *span, un
     unsigned size = op->memory.size;
     for (size_t i = 0; i < op->memory.count; i++) {
         uint64_t value = lane_value(warp->registers + op->slots[1 + i], size, lane);
-        if (memcmp(span->bytes + span->offsets[lane] + i * size, &value, size) != 0)
+        if (memcmp(span->bytes + span_offset(span, lane) + i * size, &value, size) != 0)
             return false;
     }
     return true;
@@ -84,7 +84,7 @@ static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History 
     RaceResult result;
     uint32_t offsets[LANES];
     EACH_LANE(lane)
-        offsets[lane] = span->offsets[lane] + position % 4;
+        offsets[lane] = span_offset(span, lane) + position % 4;
     history.reads += position / 4 * 4 >> history.shift;
     history.writes += position / 4 * 4 >> history.shift;
     races_check(&history, offsets, span->lanes, op->memory.size * op->memory.count, access_of(op),
@@ -108,6 +108,12 @@ static bool is_in_library(const Op *op)
 
 void watch_shared(Warp *warp, const Op *op, const Area *area, const Span *span)
 {
+    const History *history = &warp->block->history;
+    if (span->is_regular && area->is_plain && span->step == 1 << history->shift &&
+        warp->worker->check_rows(history, (area->position + span->halves[0]) >> history->shift,
+                                 (area->position + span->halves[1]) >> history->shift,
+                                 op->kind == OP_STORE, stamp_of(warp, op)))
+        return;
     uint32_t unwritten =
         check_races(warp, op, span, warp->block->history, area->position, FINDING_SHARED_RACE);
     if (unwritten != 0 && op->kind != OP_STORE && warp->worker->grid->launch->checks_unwritten &&
@@ -123,7 +129,7 @@ static void check_written(Warp *warp, const Op *op, const Span *span, uint8_t *w
     EACH_ACTIVE(lane, span->lanes) {
         bool was_written = false;
         for (unsigned i = 0; i < op->memory.size * op->memory.count; i++) {
-            uint64_t byte = position + span->offsets[lane] + i;
+            uint64_t byte = position + span_offset(span, lane) + i;
             was_written |= written[byte / 8] >> byte % 8 & 1;
             written[byte / 8] |= (op->kind != OP_LOAD) << byte % 8;
         }
@@ -179,7 +185,7 @@ void watch_traffic(Warp *warp, const Op *op, const Area *area, const Span *span)
     bool is_first = (span->lanes & warp->active & -warp->active) != 0;
     uint32_t offsets[LANES];
     EACH_LANE(lane)
-        offsets[lane] = span->offsets[lane] + area->position;
+        offsets[lane] = span_offset(span, lane) + area->position;
     if (area->space == PTX_SHARED) {
         Cost cost = traffic_wavefronts(offsets, span->lanes, size, kind == ACCESS_READ);
         counts->shared[kind].requests += is_first;
