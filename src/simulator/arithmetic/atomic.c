@@ -41,12 +41,18 @@ static f32 flushed_sum(f32 a, f32 b)
 
 static f64 sum_f64(f64 a, f64 b)
 {
-    return nan_from(b, a, 0, a + b);
+    return nan_from(a, b, 0, a + b);
+}
+
+static f64 sum_with_same_nan(f64 a, f64 b)
+{
+    return isnan(b) ? b : isnan(a) ? a : sum_f64(a, b);
 }
 
 COMBINE(add_f32, u32, bits_of_f32(sum_f32(as_f32(old), as_f32(b))))
-COMBINE(add_f32_flushed, u32, bits_of_f32(flushed_sum(as_f32(old), as_f32(b))))
+COMBINE(add_f32_global, u32, bits_of_f32(flushed_sum(as_f32(old), as_f32(b))))
 COMBINE(add_f64, u64, bits_of_f64(sum_f64(as_f64(old), as_f64(b))))
+COMBINE(add_f64_global, u64, bits_of_f64(sum_with_same_nan(as_f64(old), as_f64(b))))
 
 #define ON_HALVES(name, format, operation)                                                         \
     COMBINE(name, u32, to_##format(operation(from_##format(old), from_##format(b))))               \
@@ -84,12 +90,12 @@ static const struct {
 
 Combine arithmetic_atomic(const char *operation, PtxType type, PtxSpace space)
 {
-    for (size_t i = 0; i < COUNT_OF(atomics); i++) {
-        if (!is_among(type, atomics[i].types) || strcmp(operation, atomics[i].operation) != 0)
-            continue;
-        /* The adder beside global memory has no subnormal floats. */
-        const bool flushes = atomics[i].combine == add_f32 && space != PTX_SHARED;
-        return flushes ? add_f32_flushed : atomics[i].combine;
-    }
+    /* Global memory has its own adders. They flush subnormal floats, and leave a double's NaN
+     * alone. */
+    if (space != PTX_SHARED && is_among(type, F32 | F64) && strcmp(operation, "add") == 0)
+        return type == PTX_F32 ? add_f32_global : add_f64_global;
+    for (size_t i = 0; i < COUNT_OF(atomics); i++)
+        if (is_among(type, atomics[i].types) && strcmp(operation, atomics[i].operation) == 0)
+            return atomics[i].combine;
     return NULL;
 }

@@ -7,8 +7,8 @@ enum { HALVES = F16 | BF16 };
 
 /*
  * The row and the column of A, of B and of C, bit by bit from the lowest. A letter is a bit of the
- * lane's number, and a digit a bit of the element's. PTX defines these for mma. Those of wmma were
- * read from an H100.
+ * lane's number, and a digit a bit of the element's. PTX defines these for mma. Those of wmma are
+ * an H200's.
  */
 static const struct {
     const char *opcode, *name;
