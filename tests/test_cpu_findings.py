@@ -67,6 +67,7 @@ __global__ void reverse(int *a, bool waits) {
     if (waits) __syncthreads();
     a[threadIdx.x] = order[255 - threadIdx.x]; // reverse
 }
+__global__ void lock(int *a) { while (atomicCAS(a, 0, 1)) {} } // lock
 __global__ void count(int *a) { *a += 1; } // count
 __global__ void twice(const float *a, float *c) { *c = 2 * a[7]; } // twice
 __global__ void sample(cudaTextureObject_t t, float *a) { *a = tex1Dfetch<float>(t, 0); } // sample
@@ -163,6 +164,9 @@ CASES = {
     ),
     "warp-barrier": Case(
         "lanes<<<1, 32>>>(n);", "lanes", ["0xffffffff, but only 0x0000ffff", "waits at {block}"]
+    ),
+    "endless-wait": Case(
+        "cudaMemset(n, 0, 4); lock<<<2, 1>>>(n);", "lock", ["can never end", "never released"]
     ),
     "shared-race": Case(
         "for (int i = 0; i < 3; i++) reverse<<<1, 256>>>(n, false);",

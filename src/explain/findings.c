@@ -81,6 +81,20 @@ static const char *tell_stuck_warp(const Story *story)
            "call.";
 }
 
+static const char *tell_endless_wait(const Story *story)
+{
+    const Finding *finding = story->finding;
+    story_begin(story, "the kernel %s waits in a loop that can never end", story->kernel);
+    report_detail(story->report, "%s waits here for memory that no other thread can change any more.",
+                  story->thread);
+    if (finding->arrived >= finding->expected)
+        return "Look for a lock that is never released, or a flag that nothing sets.";
+    report_detail(story->report, "Only %u of the %u unfinished blocks fit on the device at once.",
+                  finding->arrived, finding->expected);
+    return "A block cannot wait for one that has not started. Launch fewer blocks, or split the "
+           "kernel in two.";
+}
+
 static void tell_race(const Story *story, const char *space)
 {
     const Finding *finding = story->finding;
@@ -128,10 +142,13 @@ static const struct {
     [FINDING_TRAP] = {tell_trap, "a trap"},
     [FINDING_STUCK_BARRIER] = {tell_stuck_barrier, "a barrier that can never complete"},
     [FINDING_STUCK_WARP] = {tell_stuck_warp, "a barrier that can never complete"},
+    [FINDING_ENDLESS_WAIT] = {tell_endless_wait, "a wait that can never end"},
     [FINDING_SHARED_RACE] = {tell_shared_race, "a race on shared memory"},
     [FINDING_GLOBAL_RACE] = {tell_global_race, "a race on global memory"},
     [FINDING_UNWRITTEN] = {tell_unwritten, "a read of memory that nothing wrote"},
 };
+
+G_STATIC_ASSERT(G_N_ELEMENTS(kinds) == FINDING_UNWRITTEN + 1);
 
 static gboolean is_known(const Finding *finding)
 {
