@@ -181,7 +181,7 @@ def test_the_errors_of_ptxas_are_kept(lasting):
 
 
 SPIN = """__global__ void spin(volatile int *flag) { while (blockIdx.x > 0 && !*flag) {} }
-int main() { int *flag; cudaMalloc(&flag, 4); cudaMemset(flag, 0, 4); spin<<<2, 1>>>(flag); }"""
+int main() { int *flag; cudaMallocManaged(&flag, 4); *flag = 0; spin<<<2, 1>>>(flag); }"""
 
 
 def test_a_long_kernel_shows_its_progress_and_can_be_interrupted(lasting):

@@ -178,6 +178,13 @@ CASES = {
             "__syncthreads",
         ],
     ),
+    "sanitized-shared-race": Case(
+        "reverse<<<1, 256>>>(n, false);",
+        "(reverse|write)",
+        ["memcheck found 1 problem", "Race on shared memory"],
+        "--sanitize",
+        "SanitizerError",
+    ),
     "global-race": Case(
         "cudaMemset(n, 0, 4); count<<<2, 1>>>(n);",
         "count",
@@ -201,6 +208,12 @@ CASES = {
         'printf("%f", a[3]); // host',
         "host",
         ["host code used device memory allocated at {a}"],
+        ename="SignalError",
+    ),
+    "free-of-a-device-pointer": Case(
+        "free(a); // wrong",
+        "wrong",
+        ["just before device memory allocated at {a}", "with cudaFree"],
         ename="SignalError",
     ),
     "instruction": Case(

@@ -80,7 +80,7 @@ EXPECTED = {
     "course/6-streams.ipynb": ("", [], ["iterate +8 ", "stream 4"]),
     "course/7-finding-a-race.ipynb": (
         r"first = -?\d+\nfirst = 255\n",
-        ["SanitizerError: racecheck found"],
+        ["SanitizerError: racecheck found 1 problem"],
         ["racecheck found no problems"],
     ),
 }

@@ -187,8 +187,8 @@ def test_interrupt_ends_a_compile_whose_stage_was_shown(kernel):
 
 def test_interrupt_ends_a_program_that_spins_in_a_kernel(notebook):
     spin = "__global__ void spin(volatile int *p) { while (!*p) {} }"
-    body = """signal(SIGINT, SIG_IGN); signal(SIGTERM, SIG_IGN); int *p; cudaMalloc(&p, 4);
-    cudaMemset(p, 0, 4); spin<<<1, 1>>>(p); printf("%d\\n", getpid()); cudaDeviceSynchronize();"""
+    body = """signal(SIGINT, SIG_IGN); signal(SIGTERM, SIG_IGN); int *p; cudaMallocHost(&p, 4);
+    *p = 0; spin<<<1, 1>>>(p); printf("%d\\n", getpid()); cudaDeviceSynchronize();"""
     request = notebook.send(cell(body, above=spin))
     (process,) = started_processes(notebook, request)
     notebook.interrupt()

@@ -19,6 +19,11 @@ static char *bad_access(const Evidence *evidence)
         return g_strdup("invalid memory access");
     if (pointee->kind == MEMORY_NULL)
         return g_strdup("a null pointer was used");
+    if (pointee->address < pointee->base)
+        return g_strdup_printf("host code used the bytes just before %s, as free and delete do. "
+                               "Release such memory with %s.",
+                               target,
+                               pointee->kind == MEMORY_PINNED ? "cudaFreeHost" : "cudaFree");
     if (pointee->is_freed)
         return g_strdup_printf("host code used %s", target);
     if (pointee->kind == MEMORY_DEVICE)

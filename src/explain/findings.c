@@ -85,10 +85,13 @@ static const char *tell_endless_wait(const Story *story)
 {
     const Finding *finding = story->finding;
     story_begin(story, "the kernel %s waits in a loop that can never end", story->kernel);
-    report_detail(story->report, "%s waits here for memory that no other thread can change any more.",
+    report_detail(story->report,
+                  "%s waits here for memory that no other thread can change any more.",
                   story->thread);
     if (finding->arrived >= finding->expected)
-        return "Look for a lock that is never released, or a flag that nothing sets.";
+        return "Look for a lock that is never released, or a flag that nothing sets. On the CPU, "
+               "no "
+               "other kernel or copy runs meanwhile.";
     report_detail(story->report, "Only %u of the %u unfinished blocks fit on the device at once.",
                   finding->arrived, finding->expected);
     return "A block cannot wait for one that has not started. Launch fewer blocks, or split the "
@@ -180,6 +183,38 @@ gboolean findings_have_unsupported(const Journal *journal)
     return ending != NULL && ending->kind == FINDING_UNSUPPORTED;
 }
 
+static gboolean is_same_line(const SourceTrail *a, const SourceTrail *b)
+{
+    return a->depth > 0 && b->depth > 0 && a->lines[0].line == b->lines[0].line &&
+           g_str_equal(a->lines[0].file, b->lines[0].file);
+}
+
+/* A read that comes before the write it races with is also one of unwritten memory. */
+static gboolean follows_from_race(const SimulatorRun *run, const Finding *read)
+{
+    for (const Finding *race = run->findings; race < run->findings + run->finding_count; race++)
+        if ((race->kind == FINDING_SHARED_RACE || race->kind == FINDING_GLOBAL_RACE) &&
+            race->region_base == read->region_base && race->other.access == ACCESS_READ &&
+            is_same_line(&race->other.source, &read->thread.source))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean is_told(const SimulatorRun *run, const Finding *finding)
+{
+    return is_known(finding) &&
+           !(finding->kind == FINDING_UNWRITTEN && follows_from_race(run, finding));
+}
+
+guint findings_count(const Journal *journal)
+{
+    const SimulatorRun *run = &journal->simulator;
+    guint count = 0;
+    for (guint i = 0; i < run->finding_count; i++)
+        count += is_told(run, &run->findings[i]);
+    return count;
+}
+
 static void tell(GString *report, const Evidence *evidence, guint index)
 {
     const Finding *finding = &evidence->journal->simulator.findings[index];
@@ -222,7 +257,7 @@ char *explain_findings(GString *report, const Evidence *evidence)
     const SimulatorRun *run = &evidence->journal->simulator;
     const Finding *chief = find_ending(evidence->journal);
     for (guint i = 0; i < run->finding_count; i++) {
-        if (!is_known(&run->findings[i]))
+        if (!is_told(run, &run->findings[i]))
             continue;
         tell(report, evidence, i);
         chief = chief != NULL ? chief : &run->findings[i];

@@ -191,7 +191,7 @@ gboolean verdict_judge(const Evidence *evidence, GString *report, GError **error
     g_autofree char *found = explain_findings(report, evidence);
     if (evidence->status.signal != 0)
         explain_crash(report, evidence);
-    guint count = journal->simulator.finding_count;
+    guint count = findings_count(journal);
     if (found != NULL && evidence->sanitizer != NULL && !findings_have_unsupported(journal))
         return fail(error, ERROR_SANITIZER, "%s found %u problem%s.", evidence->sanitizer, count,
                     text_plural(count));

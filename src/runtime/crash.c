@@ -27,6 +27,15 @@ static bool is_stack_overflow(uintptr_t address, uintptr_t pointer)
     return pointer - address < SLACK || address - pointer < 4096 || in_huge_frame;
 }
 
+/* free() and delete first read the word before their pointer. */
+static void describe_target(uintptr_t address, Pointee *pointee)
+{
+    pointee_describe(address + sizeof(size_t), pointee);
+    if (pointee->base != address + sizeof(size_t))
+        pointee_describe(address, pointee);
+    pointee->address = address;
+}
+
 static void record_crash(int signal, siginfo_t *info, void *context)
 {
     Crash *crash = &journal->crash;
@@ -35,7 +44,7 @@ static void record_crash(int signal, siginfo_t *info, void *context)
         crash->has_address = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 &&
                              info->si_code != SI_KERNEL;
         if (crash->has_address) {
-            pointee_describe(address, &crash->pointee);
+            describe_target(address, &crash->pointee);
             crash->is_stack_overflow =
                 crash->pointee.size == 0 && is_stack_overflow(address, stack_pointer(context));
         }
