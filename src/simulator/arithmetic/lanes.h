@@ -38,10 +38,21 @@ VectorLevel vector_level(void);
 #define FOR_AVX512
 #endif
 
-/* Compiles a function once for each VectorLevel. VARIANTS(name) then lists them in that order. */
+/*
+ * Compiles a function once for each VectorLevel, which its body knows as `compiled_level`.
+ * VARIANTS(name) then lists them in that order.
+ */
+#define VARIANT(target, level, result, name, parameters, ...)                                      \
+    target static result name parameters                                                           \
+    {                                                                                              \
+        const VectorLevel compiled_level = level;                                                  \
+        (void)compiled_level;                                                                      \
+        __VA_ARGS__                                                                                \
+    }
 #define VECTORISED(result, name, parameters, ...)                                                  \
-    static result name##_base parameters __VA_ARGS__ FOR_AVX2 static result name##_avx2 parameters \
-        __VA_ARGS__ FOR_AVX512 static result name##_avx512 parameters __VA_ARGS__
+    VARIANT(, VECTORS_BASE, result, name##_base, parameters, __VA_ARGS__)                          \
+    VARIANT(FOR_AVX2, VECTORS_AVX2, result, name##_avx2, parameters, __VA_ARGS__)                  \
+        VARIANT(FOR_AVX512, VECTORS_AVX512, result, name##_avx512, parameters, __VA_ARGS__)
 #define VARIANTS(name)                                                                             \
     {                                                                                              \
         name##_base, name##_avx2, name##_avx512                                                    \

@@ -41,14 +41,6 @@ static bool is_sum(const Op *op, unsigned family)
            strcmp(op->name, families[family].subtract) == 0;
 }
 
-static bool writes(const Op *op, Value value)
-{
-    for (unsigned i = 0; i < op->result_count; i++)
-        if (op->slots[i] == value)
-            return true;
-    return false;
-}
-
 static bool ends_basic_block(const Draft *draft, uint32_t index)
 {
     if (draft->ops[index].kind >= OP_CALL)
@@ -75,7 +67,7 @@ static uint32_t find_sums(const Draft *draft, uint32_t product, unsigned last_si
             if (is_chosen)
                 choices[index] = (Choice){true, family, side, product};
         }
-        if (writes(op, multiply->slots[1]) || writes(op, multiply->slots[2]) ||
+        if (op_writes(op, multiply->slots[1]) || op_writes(op, multiply->slots[2]) ||
             ends_basic_block(draft, index))
             break;
     }

@@ -112,3 +112,24 @@ void draft_count_uses(Draft *draft)
         }
     }
 }
+
+bool value_never_changes(const Draft *draft, Value value)
+{
+    const ValueFacts *facts = &draft->values[value];
+    return facts->definitions == 0 ||
+           (facts->definitions == 1 &&
+            !draft->stretches[draft->stretch_of[facts->defined_at]].is_in_loop);
+}
+
+bool op_writes(const Op *op, Value value)
+{
+    for (unsigned i = 0; i < op->result_count; i++)
+        if (op->slots[i] == value)
+            return true;
+    return false;
+}
+
+void op_drop(Op *op)
+{
+    *op = (Op){.kind = OP_COMPUTE, .name = "", .place = op->place};
+}

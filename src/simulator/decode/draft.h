@@ -59,6 +59,11 @@ Value draft_compute(Draft *draft, const char *name, const Value *values, unsigne
 void draft_move(Draft *draft, Value to, Value from);
 void draft_set_targets(Draft *draft, Op *op, const uint32_t *targets, uint32_t count);
 void draft_count_uses(Draft *draft);
+/* Whether a thread sets the value at most once. The uses must have been counted. */
+bool value_never_changes(const Draft *draft, Value value);
+bool op_writes(const Op *op, Value value);
+/* Empties the op, for flow_order() to remove. */
+void op_drop(Op *op);
 #define VALUES(...) (const Value[]){__VA_ARGS__}, sizeof((Value[]){__VA_ARGS__}) / sizeof(Value)
 
 /* operands.c. An operand that is not supported sets `refused`. */
@@ -102,8 +107,9 @@ void flow_order(Draft *draft);
 /* The op that can follow `index` in its `which`th way, or UINT32_MAX after the last. */
 uint32_t flow_successor(const Draft *draft, uint32_t index, uint32_t which);
 
-/* simplify.c, contraction.c, sharing.c and slots.c */
+/* simplify.c, contraction.c, indexing.c, sharing.c and slots.c */
 void simplify(Draft *draft);
 void contract_products(Draft *draft);
+void index_accesses(Draft *draft);
 void sharing_describe(Draft *draft);
 void slots_assign(Draft *draft);

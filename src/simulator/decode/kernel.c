@@ -85,7 +85,7 @@ static void describe_accesses(Kernel *kernel, const Routine *routine)
 {
     kernel->synchronises_by_hand |= routine->synchronises_by_hand;
     for (const Op *op = routine->ops; op < routine->ops + routine->op_count; op++) {
-        if (op->kind < OP_LOAD || op->kind > OP_ATOMIC || op->memory.space == PTX_LOCAL)
+        if (!op_is_access(op) || op->memory.space == PTX_LOCAL)
             continue;
         uint8_t shift = (uint8_t)__builtin_ctz(op->memory.size * op->memory.count);
         if (op->memory.space != PTX_GLOBAL && shift < kernel->shared_shift)

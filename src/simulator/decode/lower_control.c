@@ -78,6 +78,7 @@ static void lower_barrier(Draft *draft)
     op->barrier.kind = (BarrierKind)kind;
     op->barrier.is_aligned = is_aligned;
     op->barrier.is_whole_block = !has_threads;
+    op->barrier.is_plain = kind == BARRIER_SYNC && !has_threads && values[1] == zero;
     if (kind < 0)
         draft->refused = draft->instruction->name;
 }

@@ -45,6 +45,7 @@ Routine *routine_of(PtxFunction *function)
     lower_function(&draft);
     flow_order(&draft);
     simplify(&draft);
+    index_accesses(&draft);
     if (!function->module->is_debug)
         contract_products(&draft);
     flow_order(&draft);

@@ -77,6 +77,9 @@ typedef struct {
             Combine combine[2];
             uint8_t space, size, count; /* `size` is that of one element */
             bool is_volatile;
+            /* If it is set, the address is an index, and the last slot has the array's address. */
+            uint16_t scale;
+            bool is_index_signed;
         } memory;
         struct {
             int32_t *targets; /* relative to this op */
@@ -90,6 +93,7 @@ typedef struct {
         struct {
             BarrierKind kind;
             bool is_aligned, is_whole_block;
+            bool is_plain;         /* __syncthreads() */
             uint8_t next_accesses; /* until the next barrier */
         } barrier;
         const CallSite *call;
@@ -97,6 +101,11 @@ typedef struct {
     const char *name;
     const PtxPlace *place;
 } Op;
+
+static inline bool op_is_access(const Op *op)
+{
+    return op->kind >= OP_LOAD && op->kind <= OP_ATOMIC;
+}
 
 typedef enum {
     PRESET_NONE,

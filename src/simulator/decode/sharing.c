@@ -6,8 +6,7 @@ static uint8_t accesses_of(const Op *op)
     if (op->kind == OP_CALL || op->kind == OP_RETURN ||
         (op->kind == OP_BARRIER && !op->barrier.is_whole_block))
         return MAY_DO_ANYTHING;
-    if (op->kind < OP_LOAD || op->kind > OP_ATOMIC ||
-        (op->memory.space != PTX_SHARED && op->memory.space != PTX_GENERIC))
+    if (!op_is_access(op) || (op->memory.space != PTX_SHARED && op->memory.space != PTX_GENERIC))
         return 0;
     return op->kind == OP_LOAD ? MAY_READ : op->kind == OP_STORE ? MAY_WRITE : MAY_UPDATE;
 }

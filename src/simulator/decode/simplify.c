@@ -8,15 +8,6 @@ static bool is_copy(const Op *op)
     return op->kind == OP_COMPUTE && op->slot_count == 2 && strncmp(op->name, "mov.", 4) == 0;
 }
 
-/* Whether a thread sets the value at most once. */
-static bool never_changes(const Draft *draft, Value value)
-{
-    const ValueFacts *facts = &draft->values[value];
-    return facts->definitions == 0 ||
-           (facts->definitions == 1 &&
-            !draft->stretches[draft->stretch_of[facts->defined_at]].is_in_loop);
-}
-
 void simplify(Draft *draft)
 {
     draft_count_uses(draft);
@@ -27,9 +18,9 @@ void simplify(Draft *draft)
         for (unsigned i = op->result_count; i < op->slot_count; i++)
             op->slots[i] = originals[op->slots[i]];
         if (is_copy(op) && draft->values[op->slots[0]].definitions == 1 &&
-            never_changes(draft, op->slots[1])) {
+            value_never_changes(draft, op->slots[1])) {
             originals[op->slots[0]] = op->slots[1];
-            *op = (Op){.kind = OP_COMPUTE, .name = "", .place = op->place};
+            op_drop(op);
         } else if (op->kind == OP_ATOMIC && draft->values[op->slots[0]].uses == 0) {
             op->slots++;
             op->slot_count--;

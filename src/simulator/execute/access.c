@@ -90,16 +90,16 @@ static void prepare(Warp *warp, const Op *op, const Area *area, Span *span)
         watch_traffic(warp, op, area, span);
 }
 
-ALWAYS_INLINE void perform(Warp *warp, const Op *op, OpKind kind, const Area *area, Span *span)
+ALWAYS_INLINE void perform(Warp *warp, const Op *op, const Area *area, Span *span)
 {
     span->bytes = area->bytes;
     if (!area->is_plain)
         prepare(warp, op, area, span);
     if (area->space == PTX_SHARED && warp->block->is_checked)
         watch_shared(warp, op, area, span);
-    if (kind == OP_LOAD)
+    if (op->kind == OP_LOAD)
         load(warp, op, area, span);
-    else if (kind == OP_STORE)
+    else if (op->kind == OP_STORE)
         store(warp, op, area, span);
     else
         update(warp, op, area, span);
@@ -110,7 +110,8 @@ static const Op *access_with_search(Warp *warp, const Op *op)
 {
     for (uint32_t lanes = warp->active; lanes != 0;) {
         Reach first = reach_of(warp, op, __builtin_ctz(lanes));
-        Area area = warp->worker->areas[op->id] = area_find(warp, &first);
+        Area area = area_find(warp, &first);
+        area_remember(warp, op, &area);
         Span span = {.size = op->memory.size};
         EACH_ACTIVE(lane, lanes) {
             uint64_t address = reach_of(warp, op, lane).address;
@@ -119,13 +120,14 @@ static const Op *access_with_search(Warp *warp, const Op *op)
                 span.lanes |= 1U << lane;
         }
         lanes &= ~span.lanes;
-        perform(warp, op, op->kind, &area, &span);
+        perform(warp, op, &area, &span);
     }
     return op + 1;
 }
 
 /* An op nearly always goes to the same area as the last time. */
-ALWAYS_INLINE const Op *access_as_before(Warp *warp, const Op *op, OpKind kind, bool is_wide)
+ALWAYS_INLINE const Op *access_as_before(VectorLevel level, Addressing addressing, Warp *warp,
+                                         const Op *op)
 {
     Area *area = &warp->worker->areas[op->id];
     if (area->stamp != warp->worker->area_stamp)
@@ -139,28 +141,55 @@ ALWAYS_INLINE const Op *access_as_before(Warp *warp, const Op *op, OpKind kind, 
     Span span;
     span.lanes = warp->active;
     span.size = op->memory.size;
-    const char *addresses = warp->registers + op->slots[op->result_count];
-    if (!(span.lanes == ALL_LANES && fit_regular(addresses, is_wide, op, area, &span)) &&
-        !fit_listed(addresses, is_wide, op, area, &span))
+    const char *values = warp->registers + op->slots[op->result_count];
+    if (!(span.lanes == ALL_LANES && fit_regular(level, addressing, values, op, area, &span)) &&
+        !fit_listed(addressing, values, op, area, &span))
         return access_with_search(warp, op);
-    perform(warp, op, kind, area, &span);
+    perform(warp, op, area, &span);
     return op + 1;
 }
 
-#define HANDLER(name, kind)                                                                        \
+VECTORISED(const Op *, handle_any, (Warp * warp, const Op *op), {
+    switch (addressing_of(op)) {
+    case BY_INDEX:
+        return access_as_before(compiled_level, BY_INDEX, warp, op);
+    case BY_WIDE_ADDRESS:
+        return access_as_before(compiled_level, BY_WIDE_ADDRESS, warp, op);
+    default:
+        return access_as_before(compiled_level, BY_NARROW_ADDRESS, warp, op);
+    }
+})
+
+ALWAYS_INLINE bool try_rows(VectorLevel level, bool is_load, const Warp *warp, const Op *op)
+{
+    const Area *area = &warp->worker->areas[op->id];
+    if (area->stamp != warp->worker->area_stamp || !area->is_for_rows || warp->active != ALL_LANES)
+        return false;
+    if (area->space == PTX_SHARED)
+        return !warp->block->is_checked &&
+               rows_move(level, BY_NARROW_ADDRESS, is_load, warp->registers, op, area);
+    if (is_logged(warp, area))
+        return false;
+    return op->memory.scale != 0
+               ? rows_move(level, BY_INDEX, is_load, warp->registers, op, area)
+               : rows_move(level, BY_WIDE_ADDRESS, is_load, warp->registers, op, area);
+}
+
+/* An atomic's handler takes any access. */
+#define HANDLER(name, is_load)                                                                     \
     VECTORISED(const Op *, name, (Warp * warp, const Op *op), {                                    \
-        return has_wide_addresses(op) ? access_as_before(warp, op, kind, true)                     \
-                                      : access_as_before(warp, op, kind, false);                   \
+        return try_rows(compiled_level, is_load, warp, op)                                         \
+                   ? op + 1                                                                        \
+                   : warp->worker->handlers[OP_ATOMIC](warp, op);                                  \
     })
 
-HANDLER(handle_load, OP_LOAD)
-HANDLER(handle_store, OP_STORE)
-HANDLER(handle_atomic, OP_ATOMIC)
+HANDLER(handle_load, true)
+HANDLER(handle_store, false)
 
 void access_set_handlers(Worker *worker)
 {
     static const Handler variants[][VECTOR_LEVELS] = {VARIANTS(handle_load), VARIANTS(handle_store),
-                                                      VARIANTS(handle_atomic)};
+                                                      VARIANTS(handle_any)};
     for (int kind = OP_LOAD; kind <= OP_ATOMIC; kind++)
         worker->handlers[kind] = variants[kind - OP_LOAD][vector_level()];
 }

@@ -1,19 +1,26 @@
 #include "simulator/execute/areas.h"
 
 #include "simulator/execute/findings.h"
+#include "simulator/execute/rows.h"
 #include "simulator/execute/turns.h"
 
 /* Offsets in an area have 31 bits, so a larger allocation is seen a part at a time. */
 #define AREA_STEP (1ULL << 30)
 
+static uint64_t displacement_of(const Warp *warp, const Op *op)
+{
+    uint64_t base =
+        op->memory.scale != 0 ? *wide(warp->registers, op->slots[op->slot_count - 1]) : 0;
+    return base + op->memory.offset;
+}
+
 Reach reach_of(const Warp *warp, const Op *op, unsigned lane)
 {
-    uint32_t slot = op->slots[op->result_count];
-    PtxSpace space = op->memory.space;
-    uint64_t address = space == PTX_SHARED || space == PTX_LOCAL
-                           ? (space == PTX_SHARED ? SHARED_WINDOW : LOCAL_WINDOW) +
-                                 (uint32_t)(narrow(warp->registers, slot)[lane] + op->memory.offset)
-                           : wide(warp->registers, slot)[lane] + op->memory.offset;
+    const void *values = warp->registers + op->slots[op->result_count];
+    Area from_zero = {.origin = -displacement_of(warp, op)};
+    uint64_t address = offset_of_lane(op, addressing_of(op), &from_zero, values, lane);
+    if (addressing_of(op) == BY_NARROW_ADDRESS)
+        address += op->memory.space == PTX_SHARED ? SHARED_WINDOW : LOCAL_WINDOW;
     return (Reach){op, lane, address, op->memory.size * op->memory.count, op->kind != OP_LOAD};
 }
 
@@ -109,10 +116,19 @@ Area area_find(Warp *warp, const Reach *reach)
     } else if (area.space == PTX_SHARED) {
         area.position = (uint32_t)(memory->bytes - warp->block->shared);
     }
-    const Launch *launch = worker->grid->launch;
-    area.is_plain = area.space != PTX_LOCAL && reach->op->kind != OP_ATOMIC &&
-                    !reach->op->memory.is_volatile && launch->counted == NULL &&
-                    !launch->checks_unwritten && !launch->checks_global_races;
-    area.stamp = worker->area_stamp;
     return area;
+}
+
+void area_remember(Warp *warp, const Op *op, Area *area)
+{
+    const Launch *launch = warp->worker->grid->launch;
+    area->origin = area->start - displacement_of(warp, op);
+    area->stamp = warp->worker->area_stamp;
+    area->is_plain = area->space != PTX_LOCAL && op->kind != OP_ATOMIC && !op->memory.is_volatile &&
+                     launch->counted == NULL && !launch->checks_unwritten &&
+                     !launch->checks_global_races;
+    area->is_for_rows = area->is_plain && op->memory.size == 4 && op->memory.count == 1 &&
+                        area->start % 4 == 0 && (op->memory.scale == 0 || op->memory.scale == 4) &&
+                        (area->space == PTX_SHARED) == (op->memory.space == PTX_SHARED);
+    warp->worker->areas[op->id] = *area;
 }

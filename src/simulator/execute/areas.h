@@ -13,6 +13,8 @@ typedef struct {
 
 /* Returns only if the access is allowed. */
 Area area_find(Warp *warp, const Reach *reach);
+/* Completes the area of a load, a store or an atomic, and keeps it for the op's next time. */
+void area_remember(Warp *warp, const Op *op, Area *area);
 /* Fills in the address and the memory that it is in or near. */
 void area_describe(const Warp *warp, const Reach *reach, Finding *finding);
 /* Of a load, a store or an atomic. */

@@ -2,6 +2,7 @@
 
 #include "simulator/execute/collectives.h"
 #include "simulator/execute/findings.h"
+#include "simulator/execute/groups.h"
 #include "simulator/execute/watch.h"
 
 enum { NUMBER, THREADS, PREDICATE };
@@ -45,8 +46,9 @@ static void release_if_complete(Block *block, uint32_t number)
     bool is_for_all = barrier->expected == block->worker->grid->warp_count;
     if (barrier->arrivals < barrier->expected && !(is_for_all && is_everyone))
         return;
-    EACH_ACTIVE(index, barrier->warps)
+    EACH_ACTIVE(index, barrier->warps & barrier->grouped)
         let_go(&block->warps[index], barrier);
+    block->runnable |= barrier->warps;
     watch_new_epoch(block, is_everyone ? barrier->next_accesses : MAY_DO_ANYTHING);
     *barrier = (Barrier){0};
     block->barriers_in_use &= ~(1U << number);
@@ -85,9 +87,19 @@ static _Noreturn void report_stuck_collective(Warp *warp, const Group *group)
     finding_end_launch(warp->worker, &finding);
 }
 
+static void put_all_in_groups(Block *block)
+{
+    EACH_ACTIVE(index, block->live & ~block->runnable) {
+        Warp *warp = &block->warps[index];
+        if (warp->group_count == 0)
+            group_park(warp, warp->resume - 1, GROUP_AT_BARRIER);
+    }
+}
+
 static _Noreturn void report_stuck_barrier(Warp *warp, const Group *group)
 {
     Block *block = warp->block;
+    put_all_in_groups(block);
     Finding finding = finding_at(warp, group, FINDING_STUCK_BARRIER);
     finding.other = finding.thread;
     bool has_other = false;
@@ -120,8 +132,24 @@ static void check_warp_is_together(Warp *warp)
             report_stuck_barrier(warp, warp->groups);
 }
 
+static void arrive_plainly(Warp *warp)
+{
+    Block *block = warp->block;
+    Barrier *barrier = &block->barriers[0];
+    block->barriers_in_use |= 1;
+    barrier->expected = warp->worker->grid->warp_count;
+    barrier->next_accesses |= warp->resume[-1].barrier.next_accesses;
+    barrier->warps |= 1U << warp->index;
+    if (++barrier->arrivals == barrier->expected || barrier->warps == block->live)
+        release_if_complete(block, 0);
+}
+
 void barrier_arrive(Warp *warp)
 {
+    if (warp->resume != NULL) {
+        arrive_plainly(warp);
+        return;
+    }
     check_warp_is_together(warp);
     Block *block = warp->block;
     const Group *first = warp->groups;
@@ -143,7 +171,8 @@ void barrier_arrive(Warp *warp)
     if (first->op->barrier.kind == BARRIER_ARRIVE)
         let_go(warp, barrier);
     else
-        barrier->warps |= 1U << warp->index;
+        barrier->grouped |= 1U << warp->index;
+    barrier->warps |= barrier->grouped;
     release_if_complete(block, number);
 }
 
@@ -155,6 +184,7 @@ void barriers_note_ended_warp(Block *block)
 
 void barriers_report_stuck(Block *block)
 {
+    put_all_in_groups(block);
     EACH_ACTIVE(index, block->live) {
         Warp *warp = &block->warps[index];
         for (const Group *group = warp->groups; group < warp->groups + warp->group_count; group++)

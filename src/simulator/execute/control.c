@@ -43,14 +43,19 @@ static bool is_waiting(Warp *warp)
     return is_same || ++warp->polls % POLLS_BETWEEN_YIELDS == 0;
 }
 
+__attribute__((noinline)) static const Op *pause_in_loop(Warp *warp, const Op *top)
+{
+    count_down(warp->worker);
+    return warp->polled != 0 && is_waiting(warp) ? group_park(warp, top, GROUP_YIELDED) : top;
+}
+
 ALWAYS_INLINE const Op *go_to(Warp *warp, const Op *op, int32_t distance)
 {
     if (distance > 0)
         return op + distance;
     warp->block->clock += TICKS_PER_REPETITION;
-    count_down(warp->worker);
-    if (warp->polled != 0 && is_waiting(warp))
-        return group_park(warp, op + distance, GROUP_YIELDED);
+    if (--warp->worker->until_poll < 0 || warp->polled != 0)
+        return pause_in_loop(warp, op + distance);
     return op + distance;
 }
 
@@ -80,29 +85,33 @@ static void count_branch(const Warp *warp, const Op *op, bool diverges)
 }
 
 /* The lanes that go to the earlier op run first. */
-static const Op *diverge(Warp *warp, const Op *op, uint32_t taken)
+__attribute__((noinline)) static const Op *branch_apart(Warp *warp, const Op *op, uint32_t taken)
 {
     const int32_t *targets = op->flow.targets;
+    bool diverges = taken != 0 && taken != warp->active;
+    count_branch(warp, op, diverges);
+    if (!diverges)
+        return go_to(warp, op, targets[taken == 0]);
     bool is_taken_later = targets[0] > targets[1];
     send_ahead(warp, op + targets[!is_taken_later], is_taken_later ? taken : warp->active & ~taken);
     return go_to(warp, op, targets[is_taken_later]);
 }
 
-ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op)
+ALWAYS_INLINE const Op *branch(VectorLevel level, Warp *warp, const Op *op)
 {
-    uint32_t taken = lanes_where(narrow(warp->registers, op->slots[0])) & warp->active;
-    bool diverges = taken != 0 && taken != warp->active;
-    if (warp->directness < 0)
-        count_branch(warp, op, diverges);
-    if (diverges)
-        return diverge(warp, op, taken);
+    const uint32_t *predicate = narrow(warp->registers, op->slots[0]);
+    uint32_t taken =
+        IF_AVX2(level, lanes_where_avx2(predicate), lanes_where(predicate)) & warp->active;
+    if ((taken != 0 && taken != warp->active) || warp->directness < 0)
+        return branch_apart(warp, op, taken);
     /* Two paths, so that the processor predicts the next op and does not wait for the predicate. */
     if (taken != 0)
         return go_to(warp, op, op->flow.targets[0]);
     return go_to(warp, op, op->flow.targets[1]);
 }
 
-VECTORISED(const Op *, handle_branch, (Warp * warp, const Op *op), { return branch(warp, op); })
+VECTORISED(const Op *, handle_branch, (Warp * warp, const Op *op),
+           { return branch(compiled_level, warp, op); })
 
 static const Op *handle_switch(Warp *warp, const Op *op)
 {

@@ -55,8 +55,6 @@ ALWAYS_INLINE uint64_t load_element(const char *bytes, unsigned size)
 }
 
 /* gcc makes a memcpy() of 16-byte moves, and a wider load of what those stored has to wait. */
-typedef uint32_t EightWords __attribute__((vector_size(32), aligned(1), may_alias));
-
 ALWAYS_INLINE void copy_words(void *to, const void *from, unsigned count)
 {
     for (unsigned i = 0; i < count / 8; i++)

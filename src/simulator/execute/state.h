@@ -8,12 +8,8 @@
 #include "simulator/check/races.h"
 #include "simulator/decode/kernel.h"
 #include "simulator/execute/launch.h"
+#include "simulator/execute/masks.h"
 #include "simulator/memory/allocations.h"
-
-#define ALL_LANES UINT32_MAX
-#define EACH_ACTIVE(lane, mask)                                                                    \
-    for (uint32_t left_ = (mask), lane; left_ != 0 && ((lane) = __builtin_ctz(left_), true);       \
-         left_ &= left_ - 1)
 
 enum { MAX_WARPS = 32, BARRIERS = 16, MAX_WARNINGS = 64, MAX_UNLOGGED = 64 };
 
@@ -53,8 +49,9 @@ struct Warp {
     char *registers;
     Frame *frame;
     uint32_t active;
-    int directness; /* ops up to this Directness need no handler */
-    const Op *stop; /* where other lanes wait to join them, or LEFT */
+    int directness;   /* ops up to this Directness need no handler */
+    const Op *stop;   /* where other lanes wait to join them, or LEFT */
+    const Op *resume; /* where they go on, if all of the warp has stopped at a plain barrier */
 
     Block *block;
     Worker *worker;
@@ -75,6 +72,7 @@ struct Warp {
 typedef struct {
     uint32_t warps, arrivals; /* a mask of those that wait, and a count with those that went on */
     uint32_t expected;        /* warps */
+    uint32_t grouped;         /* those of `warps` that have no `resume` */
     uint32_t votes, voters;
     uint8_t next_accesses;
 } Barrier;
@@ -99,12 +97,14 @@ struct Block {
 /* Memory that a load or a store has been found to be in. */
 typedef struct {
     uint64_t start;
+    uint64_t origin;   /* `start`, less what the op adds to the value in its slot */
     uint32_t last;     /* the highest offset at which the op fits */
     uint32_t position; /* of `start` in the block's shared memory, or its low bits in any other */
     char *bytes;
     Allocation *allocation; /* NULL for shared and local memory */
     uint64_t stamp;
-    PtxSpace space;
+    uint8_t space;
+    bool is_for_rows; /* see rows.h */
     bool is_logged;
     bool is_plain; /* nothing has to know of the access but the race check and the log */
 } Area;
@@ -187,26 +187,4 @@ static inline uint32_t *narrow(char *registers, uint32_t slot)
 static inline uint64_t *wide(char *registers, uint32_t slot)
 {
     return (uint64_t *)(registers + slot);
-}
-
-#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
-static const uint32_t lane_bits[LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
-                                          FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
-                                          FOUR_BITS(24), FOUR_BITS(28)};
-
-/* The mask of the lanes in which a predicate is true. */
-ALWAYS_INLINE uint32_t lanes_where(const uint32_t *predicate)
-{
-    uint32_t lanes = 0;
-    EACH_LANE(lane)
-        lanes |= predicate[lane] & lane_bits[lane];
-    return lanes;
-}
-
-ALWAYS_INLINE void lanes_merge(uint32_t *to, const uint32_t *from, uint32_t lanes)
-{
-    EACH_LANE(lane) {
-        uint32_t keep = lanes & lane_bits[lane] ? 0 : UINT32_MAX;
-        to[lane] = (to[lane] & keep) | (from[lane] & ~keep);
-    }
 }

@@ -69,9 +69,13 @@ static const Op *handle_active_mask(Warp *warp, const Op *op)
     return op + 1;
 }
 
+/* A whole warp at __syncthreads() needs no group. */
 static const Op *handle_barrier(Warp *warp, const Op *op)
 {
-    return group_park(warp, op, GROUP_AT_BARRIER);
+    if (warp->active != warp->live || !op->barrier.is_plain)
+        return group_park(warp, op, GROUP_AT_BARRIER);
+    warp->resume = op + 1;
+    return LEFT;
 }
 
 void warp_set_handlers(Worker *worker)
@@ -96,7 +100,11 @@ void warp_start(Warp *warp)
     warp->has_changed_memory = false;
     warp->group_count = 0;
     frame_restart_kernel(warp);
-    group_add(warp, warp->kernel_frame, warp->kernel_frame->routine->ops, warp->live, GROUP_READY);
+    warp->frame = warp->kernel_frame;
+    warp->registers = warp->frame->registers;
+    warp->resume = warp->frame->routine->ops;
+    warp->stop = LEFT;
+    group_set_active(warp, warp->live);
 }
 
 static const Group *furthest_behind(const Warp *warp)
@@ -160,23 +168,36 @@ static const Op *interpret_counting(Warp *warp, const Op *op)
     return op;
 }
 
-bool warp_run(Warp *warp)
+static void run_from(Warp *warp, const Op *op)
+{
+    op = warp->directness < 0 ? interpret_counting(warp, op) : interpret(warp, op);
+    if (op != LEFT)
+        group_park(warp, op, GROUP_READY);
+}
+
+static bool run_groups(Warp *warp)
 {
     for (uint32_t i = 0; i < warp->group_count; i++)
         if (warp->groups[i].state == GROUP_YIELDED)
             warp->groups[i].state = GROUP_READY;
     while (warp->group_count > 0) {
         const Op *op = schedule(warp);
-        if (op == NULL && collectives_resolve(warp))
-            continue;
-        if (op == NULL)
+        if (op != NULL)
+            run_from(warp, op);
+        else if (!collectives_resolve(warp))
             break;
-        op = warp->directness < 0 ? interpret_counting(warp, op) : interpret(warp, op);
-        if (op != LEFT)
-            group_park(warp, op, GROUP_READY);
     }
     for (uint32_t i = 0; i < warp->group_count; i++)
         if (warp->groups[i].state == GROUP_YIELDED)
             return true;
     return false;
+}
+
+bool warp_run(Warp *warp)
+{
+    const Op *op = warp->resume;
+    warp->resume = NULL;
+    if (op != NULL)
+        run_from(warp, op);
+    return warp->group_count > 0 && run_groups(warp);
 }
