@@ -6,14 +6,26 @@ static Value word(Draft *draft, uint32_t value)
     return draft_constant(draft, value, false);
 }
 
-static Value insert_element(Draft *draft, Value packed, Value element, unsigned index,
-                            unsigned size)
+/* Loads or stores the elements that are packed in one register. */
+static void move_elements(Draft *draft, bool is_store, const PtxOperand *operand,
+                          const Address *addresses, unsigned count, unsigned size)
 {
-    if (index == 0)
-        return element;
-    return draft_compute(draft, "bfi.b32",
-                         VALUES(draft_temporary(draft, false), element, packed,
-                                word(draft, index * size * 8), word(draft, size * 8)));
+    PtxType type = size == 8 ? PTX_B64 : PTX_B32;
+    Value packed = is_store ? operand_read(draft, operand, type) : 0;
+    for (unsigned i = 0; i < count; i++) {
+        Value element = draft_temporary(draft, size == 8);
+        Value shift = word(draft, i * size * 8);
+        if (is_store)
+            draft_compute(draft, size == 8 ? "shr.u64" : "shr.u32", VALUES(element, packed, shift));
+        lower_access(draft, is_store ? OP_STORE : OP_LOAD, addresses[i], size, &element, 1);
+        if (!is_store && i > 0)
+            element = draft_compute(draft, "bfi.b32",
+                                    VALUES(draft_temporary(draft, false), element, packed, shift,
+                                           word(draft, size * 8)));
+        packed = is_store ? packed : element;
+    }
+    if (!is_store)
+        draft_move(draft, operand_write(draft, operand, type), packed);
 }
 
 static Address element_address(Draft *draft, const Fragment *fragment, Address matrix, Value stride,
@@ -40,34 +52,23 @@ static void lower_fragment(Draft *draft, const Fragment *fragment)
 {
     draft->modifiers.left = 0;
     lower_whole_warp(draft);
-    unsigned size = fragment->element_size;
-    PtxType type = size == 8 ? PTX_B64 : PTX_B32;
     Address matrix = lower_address(draft, operand_at(draft, !fragment->is_store), fragment->space);
     Value stride = draft->instruction->operand_count > 2
                        ? operand_read(draft, operand_at(draft, 2), PTX_U32)
                        : word(draft, fragment->default_stride);
     for (unsigned which = 0; which < fragment->register_count; which++) {
         const PtxOperand *operand = operand_item(operand_at(draft, fragment->is_store), which);
-        Value packed = fragment->is_store ? operand_read(draft, operand, type) : 0;
-        for (unsigned i = 0; i < fragment->elements_per_register; i++) {
-            Address address = element_address(draft, fragment, matrix, stride, which, i);
-            Value element = draft_temporary(draft, size == 8);
-            if (fragment->is_store)
-                draft_compute(draft, size == 8 ? "shr.u64" : "shr.u32",
-                              VALUES(element, packed, word(draft, i * size * 8)));
-            lower_access(draft, fragment->is_store ? OP_STORE : OP_LOAD, address, size, &element,
-                         1);
-            if (!fragment->is_store)
-                packed = insert_element(draft, packed, element, i, size);
-        }
-        if (!fragment->is_store)
-            draft_move(draft, operand_write(draft, operand, type), packed);
+        Address addresses[4];
+        for (unsigned i = 0; i < fragment->elements_per_register; i++)
+            addresses[i] = element_address(draft, fragment, matrix, stride, which, i);
+        move_elements(draft, fragment->is_store, operand, addresses,
+                      fragment->elements_per_register, fragment->element_size);
     }
 }
 
 /* Lane 8m + r gives the address of row r of matrix m, and each lane gets two 16-bit elements. */
-static Value load_matrix_half(Draft *draft, Address rows, unsigned matrix, unsigned half,
-                              bool is_transposed)
+static Address address_in_matrix(Draft *draft, Address rows, unsigned matrix, unsigned half,
+                                 bool is_transposed)
 {
     uint8_t sources[LANES];
     uint8_t offsets[LANES];
@@ -79,12 +80,10 @@ static Value load_matrix_half(Draft *draft, Address rows, unsigned matrix, unsig
     Value row = lower_shuffle_from(draft, rows.base, draft_table(draft, sources));
     Value offset = draft_table(draft, offsets);
     rows.base = draft_compute(draft, "add.u32", VALUES(draft_temporary(draft, false), row, offset));
-    Value element = draft_temporary(draft, false);
-    lower_access(draft, OP_LOAD, rows, 2, &element, 1);
-    return element;
+    return rows;
 }
 
-static void lower_matrix_load(Draft *draft)
+static void lower_matrices(Draft *draft, bool is_store)
 {
     Modifiers *modifiers = &draft->modifiers;
     while (modifiers_take_one_of(modifiers, "sync aligned m8n8 b16 x1 x2 x4") >= 0)
@@ -92,16 +91,14 @@ static void lower_matrix_load(Draft *draft)
     bool is_transposed = modifiers_take(modifiers, "trans");
     /* The low half of a generic address in the shared window is its shared address. */
     lower_take_space(draft);
-    Address rows = lower_address(draft, operand_at(draft, 1), PTX_SHARED);
+    Address rows = lower_address(draft, operand_at(draft, !is_store), PTX_SHARED);
     Value own_rows = draft_temporary(draft, false);
     draft_move(draft, own_rows, rows.base);
     rows.base = own_rows;
-    for (unsigned i = 0; i < operand_item_count(operand_at(draft, 0)); i++) {
-        Value low = load_matrix_half(draft, rows, i, 0, is_transposed);
-        Value high = load_matrix_half(draft, rows, i, 1, is_transposed);
-        Value packed = insert_element(draft, low, high, 1, 2);
-        draft_move(draft, operand_write(draft, operand_item(operand_at(draft, 0), i), PTX_B32),
-                   packed);
+    for (unsigned i = 0; i < operand_item_count(operand_at(draft, is_store)); i++) {
+        Address halves[] = {address_in_matrix(draft, rows, i, 0, is_transposed),
+                            address_in_matrix(draft, rows, i, 1, is_transposed)};
+        move_elements(draft, is_store, operand_item(operand_at(draft, is_store), i), halves, 2, 2);
     }
 }
 
@@ -109,7 +106,9 @@ bool lower_matrix(Draft *draft)
 {
     Fragment fragment;
     if (modifiers_opcode_is(&draft->modifiers, "ldmatrix"))
-        lower_matrix_load(draft);
+        lower_matrices(draft, false);
+    else if (modifiers_opcode_is(&draft->modifiers, "stmatrix"))
+        lower_matrices(draft, true);
     else if (modifiers_opcode_is(&draft->modifiers, "wmma") &&
              arithmetic_fragment(draft->instruction, &fragment))
         lower_fragment(draft, &fragment);

@@ -119,18 +119,25 @@ static void lower_atomic(Draft *draft, bool has_result)
     int which = modifiers_take_one_of(modifiers, "cas exch add inc dec min max and or xor");
     draft->routine->synchronises_by_hand |= is_ordered || which <= 1;
     PtxType type = modifiers_take_type(modifiers);
-    static const PtxOperand sink = {.kind = PTX_SINK};
-    Value result = operand_write(draft, has_result ? operand_at(draft, 0) : &sink, type);
-    Value b = operand_read(draft, operand_at(draft, has_result + 1), type);
-    Value c = which == 0 ? operand_read(draft, operand_at(draft, has_result + 2), type) : b;
-    Address address = lower_address(draft, operand_at(draft, has_result), space);
-    Op *op = lower_access(draft, OP_ATOMIC, address, ptx_type_size(type), VALUES(result, b, c));
+    Combine combine[2] = {0};
     for (int i = 0; i < 2 && which >= 0; i++)
-        op->memory.combine[i] = arithmetic_atomic(names[which], type, i ? PTX_SHARED : PTX_GLOBAL);
-    if (op->memory.combine[0] == NULL)
+        combine[i] = arithmetic_atomic(names[which], type, i ? PTX_SHARED : PTX_GLOBAL);
+    if (combine[0] == NULL)
         draft->refused = draft->instruction->name;
     else if (strcmp(names[which], "add") == 0 && !ptx_type_is_float(type))
-        op->memory.combine[0] = op->memory.combine[1] = NULL;
+        combine[0] = combine[1] = NULL;
+    /* Only each element of a vector is atomic. */
+    Address address = lower_address(draft, operand_at(draft, has_result), space);
+    unsigned count = 1U << (1 + modifiers_take_one_of(modifiers, "v2 v4 v8"));
+    for (unsigned i = 0; i < count; i++, address.offset += ptx_type_size(type)) {
+        Value result = has_result
+                           ? operand_write(draft, operand_item(operand_at(draft, 0), i), type)
+                           : draft_temporary(draft, ptx_type_size(type) == 8);
+        Value b = operand_read(draft, operand_item(operand_at(draft, has_result + 1), i), type);
+        Value c = which == 0 ? operand_read(draft, operand_at(draft, has_result + 2), type) : b;
+        Op *op = lower_access(draft, OP_ATOMIC, address, ptx_type_size(type), VALUES(result, b, c));
+        memcpy(op->memory.combine, combine, sizeof combine);
+    }
 }
 
 static uint64_t window_of(PtxSpace space)
@@ -169,30 +176,53 @@ static void lower_space_test(Draft *draft)
                   VALUES(operand_write(draft, operand_at(draft, 0), PTX_PRED), offset, size));
 }
 
+/* Copies the first `wanted` bytes, and fills the rest with zeros. */
+static void copy_with_zeros(Draft *draft, Address to, Address from, unsigned size, Value wanted)
+{
+    for (unsigned i = 0; i < size; i++, to.offset++, from.offset++) {
+        Value byte = draft_temporary(draft, false);
+        Value is_wanted = draft_temporary(draft, false);
+        draft_move(draft, byte, draft_constant(draft, 0, false));
+        draft_compute(draft, "setp.gt.u32",
+                      VALUES(is_wanted, wanted, draft_constant(draft, i, false)));
+        uint32_t targets[] = {~(draft->op_count + 1), ~(draft->op_count + 2)};
+        draft_set_targets(draft, draft_add(draft, OP_BRANCH, 0, VALUES(is_wanted)), targets, 2);
+        lower_access(draft, OP_LOAD, from, 1, &byte, 1);
+        lower_access(draft, OP_STORE, to, 1, &byte, 1);
+    }
+}
+
 /* The copy is made at once, so the instructions that wait for it have nothing to do. */
 static void lower_asynchronous_copy(Draft *draft)
 {
     Modifiers *modifiers = &draft->modifiers;
     if (modifiers_take_one_of(modifiers, "commit_group wait_group wait_all") >= 0)
         return;
+    unsigned usual_count = 3 + modifiers_take(modifiers, "L2::cache_hint");
     take_cache_hints(modifiers);
     modifiers_take_one_of(modifiers, "shared shared::cta");
     modifiers_take(modifiers, "global");
     const PtxOperand *size = operand_at(draft, 2);
-    const PtxOperand *read = draft->instruction->operand_count > 3 ? operand_at(draft, 3) : size;
-    if (size->kind != PTX_INTEGER || read->kind != PTX_INTEGER || read->value != size->value ||
-        size->value > 16) {
+    const PtxOperand *read =
+        draft->instruction->operand_count > usual_count ? operand_at(draft, 3) : size;
+    if (size->kind != PTX_INTEGER || size->value > 16 || size->value == 0 ||
+        (read->kind == PTX_REGISTER &&
+         draft->routine->function->registers[read->index] == PTX_PRED)) {
         draft->refused = draft->instruction->name;
+        return;
+    }
+    Address to = lower_address(draft, operand_at(draft, 0), PTX_SHARED);
+    Address from = lower_address(draft, operand_at(draft, 1), PTX_GLOBAL);
+    if (read->kind != PTX_INTEGER || read->value != size->value) {
+        copy_with_zeros(draft, to, from, (unsigned)size->value, operand_read(draft, read, PTX_U32));
         return;
     }
     Value words[4];
     unsigned count = (unsigned)size->value / 4;
     for (unsigned i = 0; i < count; i++)
         words[i] = draft_temporary(draft, false);
-    lower_access(draft, OP_LOAD, lower_address(draft, operand_at(draft, 1), PTX_GLOBAL), 4, words,
-                 count);
-    lower_access(draft, OP_STORE, lower_address(draft, operand_at(draft, 0), PTX_SHARED), 4, words,
-                 count);
+    lower_access(draft, OP_LOAD, from, 4, words, count);
+    lower_access(draft, OP_STORE, to, 4, words, count);
 }
 
 bool lower_memory(Draft *draft)

@@ -12,26 +12,46 @@ void index_split(uint64_t number, const uint32_t sizes[3], uint32_t index[3])
     index[2] = (uint32_t)(number / sizes[0] / sizes[1]);
 }
 
-/* Of several lines in a row from one file only the innermost is kept, so recursion takes one. */
-static void add_places(SourceTrail *trail, const PtxPlace *place)
+static bool is_in_file(const SourceTrail *trail, uint32_t index, const char *file)
 {
-    for (; place != NULL; place = place->inlined_at) {
-        if (trail->depth > 0 &&
-            strncmp(trail->lines[trail->depth - 1].file, place->file, SOURCE_PATH_SIZE - 1) == 0)
-            continue;
-        if (trail->depth == SOURCE_DEPTH)
-            memmove(trail->lines, trail->lines + 1, --trail->depth * sizeof *trail->lines);
-        snprintf(trail->lines[trail->depth].file, SOURCE_PATH_SIZE, "%s", place->file);
-        trail->lines[trail->depth++].line = place->line;
-    }
+    return strncmp(trail->lines[index].file, file, SOURCE_PATH_SIZE - 1) == 0;
 }
 
-void source_trail_fill(SourceTrail *trail, const Op *op, const Frame *frame)
+/* A full trail drops a line of another file than the kernel's, or else the last one. */
+static void add_place(SourceTrail *trail, const PtxPlace *place, const char *kernel_file)
 {
+    for (uint32_t i = 0; i < trail->depth; i++)
+        if (trail->lines[i].line == place->line && is_in_file(trail, i, place->file))
+            return;
+    if (trail->depth == SOURCE_DEPTH) {
+        uint32_t dropped = 0;
+        while (dropped + 1 < SOURCE_DEPTH && is_in_file(trail, dropped, kernel_file))
+            dropped++;
+        memmove(trail->lines + dropped, trail->lines + dropped + 1,
+                (--trail->depth - dropped) * sizeof *trail->lines);
+    }
+    snprintf(trail->lines[trail->depth].file, SOURCE_PATH_SIZE, "%s", place->file);
+    trail->lines[trail->depth++].line = place->line;
+}
+
+void source_trail_fill(SourceTrail *trail, const Op *op, const Frame *innermost)
+{
+    const char *kernel_file = "";
     trail->depth = 0;
-    add_places(trail, op != NULL ? op->place : NULL);
-    for (; frame != NULL && frame->call != NULL; frame = frame->caller)
-        add_places(trail, frame->call->place);
+    /* The first pass only finds the outermost file. */
+    for (int pass = 0; pass < 2; pass++) {
+        const Frame *frame = innermost;
+        for (const Op *at = op; at != NULL;) {
+            for (const PtxPlace *place = at->place; place != NULL; place = place->inlined_at) {
+                if (pass == 0)
+                    kernel_file = place->file;
+                else
+                    add_place(trail, place, kernel_file);
+            }
+            at = frame != NULL ? frame->call : NULL;
+            frame = frame != NULL ? frame->caller : NULL;
+        }
+    }
 }
 
 void finding_set_actor(Actor *actor, const Grid *grid, uint64_t block, unsigned thread,

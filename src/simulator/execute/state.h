@@ -7,7 +7,7 @@
 
 #include "simulator/check/races.h"
 #include "simulator/decode/kernel.h"
-#include "simulator/execute/launch.h"
+#include "simulator/execute/launch_spec.h"
 #include "simulator/execute/masks.h"
 #include "simulator/memory/allocations.h"
 

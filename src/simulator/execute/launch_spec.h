@@ -1,0 +1,26 @@
+/* A launch as the runtime describes it, with the functions that get its results. */
+#pragma once
+
+#include "simulator/ptx/ptx.h"
+#include "wire/simulator.h"
+
+typedef struct Launch Launch;
+
+struct Launch {
+    PtxFunction *kernel;
+    uint32_t grid[3], block[3]; /* already checked against the device's limits */
+    uint32_t dynamic_shared;
+    const void *parameters;
+    bool is_cooperative;
+    uint32_t multiprocessors, resident_blocks; /* the second is for the whole device */
+
+    bool checks_unwritten, checks_global_races; /* for --sanitize */
+
+    /* These are called on any thread, but one at a time. */
+    void (*found)(const Launch *launch, const Finding *finding);
+    /* If set, it is called at the end for each instruction that ran. */
+    void (*counted)(const Launch *launch, const SourceTrail *source, const Counts *counts);
+    /* Called about ten times a second. */
+    void (*progressed)(const Launch *launch, uint64_t finished_blocks);
+    void *context;
+};
