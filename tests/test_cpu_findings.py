@@ -257,8 +257,7 @@ def test_fails_the_cell_at_its_line(lasting, name):
     for pattern in (error_at(case.mark), *case.says):
         placed = with_lines(pattern, f"Cell In[{result.execution_count}]")
         assert re.search(placed, result.report, re.MULTILINE), result
-    if "race" not in name:
-        assert len(re.findall(r"\b(error|warning): ", result.report)) == 1, result
+    assert len(re.findall(r"\b(error|warning): ", result.report)) == 1, result
     assert len(result.cpu_lines) == 1
 
 

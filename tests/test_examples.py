@@ -76,7 +76,7 @@ EXPECTED = {
     "course/2-indexing.ipynb": ("", [], [r"1 +2 +5$", "from 0 to 14"]),
     "course/3-image-filter.ipynb": ("", [], ["(?s)560.*320.*560.*320"]),
     "course/4-tiled-matmul.ipynb": ("", [], [r"tiled +\d+ +8 KiB", "Matrix multiplication"]),
-    "course/5-reduction.ipynb": (r"(\d+) and \1\n", [], [r"by_atomics +\d", r"by_tree +\d"]),
+    "course/5-reduction.ipynb": ("2097152 and 2097152\n", [], [r"by_atomics +\d", r"by_tree +\d"]),
     "course/6-streams.ipynb": ("", [], ["iterate +8 ", "stream 4"]),
     "course/7-finding-a-race.ipynb": (
         r"first = -?\d+\nfirst = 255\n",

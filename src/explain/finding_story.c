@@ -114,8 +114,8 @@ static void add_callers(const Story *story)
 void story_add_circumstances(const Story *story)
 {
     const Finding *finding = story->finding;
-    g_autofree char *count = label_count(finding->count);
-    if (finding->count > 1)
+    g_autofree char *count = label_count(story->count);
+    if (story->count > 1)
         report_detail(story->report, "It happened %s times.", count);
     add_callers(story);
     Place place = launch_place(story);

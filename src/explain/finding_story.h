@@ -10,6 +10,7 @@ typedef struct {
     const FindingFacts *facts;
     const char *kernel; /* its short name */
     const char *thread; /* "Thread 3 of block 0" */
+    guint64 count;
 } Story;
 
 /* "thread 3 of block 0", or "thread (3, 1) of block (0, 2)". */

@@ -189,20 +189,43 @@ static gboolean is_same_line(const SourceTrail *a, const SourceTrail *b)
            g_str_equal(a->lines[0].file, b->lines[0].file);
 }
 
+static gboolean is_race(const Finding *finding)
+{
+    return finding->kind == FINDING_SHARED_RACE || finding->kind == FINDING_GLOBAL_RACE;
+}
+
+static gboolean is_same_access(const Actor *a, const Actor *b)
+{
+    return a->access == b->access && is_same_line(&a->source, &b->source);
+}
+
+/* The race between the same two accesses, in which the other came first. Or NULL. */
+static const Finding *find_mirror(const SimulatorRun *run, const Finding *race)
+{
+    for (const Finding *mirror = run->findings; mirror < run->findings + run->finding_count;
+         mirror++)
+        if (mirror != race && is_race(race) && mirror->kind == race->kind &&
+            g_str_equal(mirror->kernel, race->kernel) &&
+            is_same_access(&mirror->thread, &race->other) &&
+            is_same_access(&mirror->other, &race->thread))
+            return mirror;
+    return NULL;
+}
+
 /* A read that comes before the write it races with is also one of unwritten memory. */
 static gboolean follows_from_race(const SimulatorRun *run, const Finding *read)
 {
     for (const Finding *race = run->findings; race < run->findings + run->finding_count; race++)
-        if ((race->kind == FINDING_SHARED_RACE || race->kind == FINDING_GLOBAL_RACE) &&
-            race->region_base == read->region_base && race->other.access == ACCESS_READ &&
-            is_same_line(&race->other.source, &read->thread.source))
+        if (is_race(race) && race->region_base == read->region_base &&
+            is_same_access(&race->other, &read->thread))
             return TRUE;
     return FALSE;
 }
 
 static gboolean is_told(const SimulatorRun *run, const Finding *finding)
 {
-    return is_known(finding) &&
+    const Finding *mirror = find_mirror(run, finding);
+    return is_known(finding) && (mirror == NULL || mirror > finding) &&
            !(finding->kind == FINDING_UNWRITTEN && follows_from_race(run, finding));
 }
 
@@ -221,8 +244,14 @@ static void tell(GString *report, const Evidence *evidence, guint index)
     g_autofree char *kernel = symbol_label(finding->kernel);
     g_autofree char *thread = actor_text(finding, &finding->thread);
     thread[0] = g_ascii_toupper(thread[0]);
-    Story story = {report, evidence, finding, &evidence->journal->finding_facts[index],
-                   kernel, thread};
+    const Finding *mirror = find_mirror(&evidence->journal->simulator, finding);
+    Story story = {report,
+                   evidence,
+                   finding,
+                   &evidence->journal->finding_facts[index],
+                   kernel,
+                   thread,
+                   finding->count + (mirror != NULL ? mirror->count : 0)};
     const char *cure = kinds[finding->kind].tell(&story);
     if (finding->kind != FINDING_UNSUPPORTED)
         story_add_circumstances(&story);
