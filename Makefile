@@ -7,7 +7,8 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
-COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -DCUCELL_VERSION='"$(VERSION)"' -Iinclude -Isrc -I. \
+# With -I, src/sys/procfs.h would hide the header that glibc's signal.h needs on aarch64.
+COMMON_FLAGS := -std=c11 -D_GNU_SOURCE -DCUCELL_VERSION='"$(VERSION)"' -Iinclude -iquote src -I. \
 	-Wall -Wextra $(if $(WERROR),-Werror) -fstack-protector-strong
 PACKAGES := glib-2.0 libzmq jansson uuid libcrypto libxxhash libpng
 PACKAGE_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(PACKAGES)))
