@@ -29,8 +29,7 @@ static const char *tell_stack_overflow(const Story *story)
 {
     story_begin(story, "the kernel %s overran its stack", story->kernel);
     report_detail(story->report, "%s had no room for another call.", story->thread);
-    return "Look for endless recursion, or raise the limit with "
-           "cudaDeviceSetLimit(cudaLimitStackSize, bytes).";
+    return "Look for recursion that never reaches its last case.";
 }
 
 static const char *tell_assert(const Story *story)
