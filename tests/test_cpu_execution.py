@@ -4,6 +4,7 @@ import os
 import textwrap
 
 import pytest
+import random_kernels
 
 PRELUDE = """#include <stdio.h>
 template <class T> T *zeros(int n) {
@@ -186,3 +187,13 @@ def test_races_on_shared_memory(lasting, name):
     result = run(lasting, kernel, "k<<<2, 64>>>(zeros<int>(65));")
     assert ("Race on shared memory" in result.report) == (name in RACING), result
     assert (result.status == "ok") == (name in RACE_FREE), result
+
+
+SEEDS = [1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 61))]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_tangled_kernels_compute_what_the_host_does_and_meet_again(lasting, seed):
+    flags = "-w -G" if seed % 2 == 0 else "-w"
+    result = lasting.run(f'%%cu --device cpu -c "{flags}"\n{random_kernels.program(seed, 4)}')
+    assert (result.status, result.stdout) == ("ok", "0 " * 4), result
