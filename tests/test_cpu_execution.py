@@ -169,12 +169,18 @@ RACE_FREE = {
     "atomics": "s[t] = 0; __syncthreads(); atomicAdd(s + t % 2, 1); __syncthreads(); v[t] = s[0];",
     "named barrier": 'if (t >= 32) { s[t] = t; asm volatile("bar.arrive 1, 64;" ::: "memory"); }'
     'else { asm volatile("bar.sync 1, 64;" ::: "memory"); v[t] = s[t + 32]; }',
+    "lock": "if (t < 2) s[t] = 0; __syncthreads(); while (atomicCAS(s, 0, 1)) {} "
+    "__threadfence_block(); s[1] += t; __threadfence_block(); atomicExch(s, 0); "
+    "__syncthreads(); v[t] = s[1];",
+    "last warp": "if (t == 0) s[9] = 0; __syncthreads(); if (t % 32) return; s[t / 32] = t + 1; "
+    "__threadfence_block(); if (atomicAdd(s + 9, 1) == 1) v[0] = s[v[64]] + s[1];",
     "early return": "if (t >= 40) return; s[t] = t; __syncthreads(); v[t] = s[39 - t];",
 }
 RACING = {
     "read then write": "s[t] = t; __syncthreads(); v[t] = s[63 - t]; s[t] = v[64] + 100; "
     "__syncthreads(); v[t] += s[1];",
     "atomic after a write": "if (t == 0) s[0] = 0; atomicAdd(s, 1); __syncthreads(); v[t] = s[0];",
+    "before a CAS": "s[t] = t; v[t] = s[63 - t]; if (t == 0) atomicCAS(v + 64, 0, 1);",
     "two writes": "s[t % 32] = t; __syncthreads(); v[t] = s[t % 32];",
     "volatile": "volatile int *w = s; w[t] = t + 1; v[t] = w[63 - t];",
 }

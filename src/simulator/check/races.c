@@ -16,6 +16,11 @@ ALWAYS_INLINE bool is_unordered(const History *history, Stamp stamp, Stamp own)
            stamp - history->others_start < history->others_end - history->others_start;
 }
 
+bool races_are_unordered(const History *history, Stamp earlier, Stamp own)
+{
+    return is_unordered(history, earlier, own);
+}
+
 /* Returns the earlier access that this one races with, or 0. */
 ALWAYS_INLINE Stamp check_piece(const History *history, size_t piece, AccessKind kind, Stamp own)
 {

@@ -30,6 +30,9 @@ typedef struct {
     Stamp earlier[LANES];       /* for those that race */
 } RaceResult;
 
+/* Whether no barrier orders the two accesses. */
+bool races_are_unordered(const History *history, Stamp earlier, Stamp own);
+
 /* Checks and records one access of `size` bytes by each lane in the mask. */
 void races_check(const History *history, const uint32_t offsets[LANES], uint32_t mask,
                  unsigned size, AccessKind kind, Stamp own, RaceResult *result);

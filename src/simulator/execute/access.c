@@ -20,7 +20,7 @@ static void note_volatile(Warp *warp, const Op *op, const Area *area, const Span
         }
     }
     if (worker->grid->kernel->synchronises_by_hand)
-        watch_synchronised(warp->block);
+        watch_signal(warp, op, area, span);
 }
 
 ALWAYS_INLINE bool is_logged(const Warp *warp, const Area *area)

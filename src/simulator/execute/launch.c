@@ -73,6 +73,7 @@ static void prepare_worker(Worker *worker, Grid *grid)
         worker->areas = must_reserve(worker->area_count * sizeof *worker->areas);
     }
     worker->epoch = 0;
+    memset(worker->signals, 0, sizeof worker->signals);
 }
 
 static void work(Worker *worker, Grid *grid)

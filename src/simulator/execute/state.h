@@ -11,7 +11,7 @@
 #include "simulator/execute/masks.h"
 #include "simulator/memory/allocations.h"
 
-enum { MAX_WARPS = 32, BARRIERS = 16, MAX_WARNINGS = 64, MAX_UNLOGGED = 64 };
+enum { MAX_WARPS = 32, BARRIERS = 16, MAX_WARNINGS = 64, MAX_UNLOGGED = 64, SIGNAL_PLACES = 64 };
 
 typedef struct Warp Warp;
 typedef struct Block Block;
@@ -119,6 +119,7 @@ struct Worker {
     uint32_t area_count;
     int32_t until_poll;
     Stamp epoch;
+    Stamp signals[SIGNAL_PLACES]; /* see watch_signal() */
     Block *blocks;
     Frame *unused_frames, *made_frames;
 

@@ -44,7 +44,7 @@ VECTORISED(const Op *, handle_compute, (Warp * warp, const Op *op),
 
 static const Op *handle_fence(Warp *warp, const Op *op)
 {
-    watch_synchronised(warp->block);
+    watch_fence(warp, op);
     return op + 1;
 }
 

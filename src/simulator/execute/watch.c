@@ -36,6 +36,42 @@ void watch_synchronised(Block *block)
         grid->last_synchronised = block->epoch;
 }
 
+static History other_blocks(const Warp *warp)
+{
+    const Grid *grid = warp->worker->grid;
+    Stamp end = warp->block->history.first_valid;
+    bool has_others = grid->launch->checks_global_races && grid->last_synchronised < end;
+    return (History){.others_start = has_others ? grid->last_synchronised : end, .others_end = end};
+}
+
+static void send_signal(const History *history, Stamp *place, Stamp own)
+{
+    if (!races_are_unordered(history, *place, own))
+        *place = own;
+}
+
+void watch_signal(Warp *warp, const Op *op, const Area *area, const Span *span)
+{
+    History history = other_blocks(warp);
+    EACH_ACTIVE(lane, span->lanes) {
+        uint64_t address = area->start + span_offset(span, lane);
+        Stamp *place = &warp->worker->signals[address / sizeof(uint64_t) % SIGNAL_PLACES];
+        if (op->result_count > 0 && races_are_unordered(&history, *place, stamp_of(warp, op))) {
+            watch_synchronised(warp->block);
+            history = other_blocks(warp);
+        }
+        if (op->kind != OP_LOAD)
+            send_signal(&history, place, stamp_of(warp, op));
+    }
+}
+
+void watch_fence(Warp *warp, const Op *op)
+{
+    History history = other_blocks(warp);
+    for (size_t i = 0; i < SIGNAL_PLACES; i++)
+        send_signal(&history, &warp->worker->signals[i], stamp_of(warp, op));
+}
+
 static uint64_t block_of(const Warp *warp, Stamp stamp)
 {
     const Grid *grid = warp->worker->grid;
@@ -77,6 +113,12 @@ static bool changes_nothing(const Warp *warp, const Op *op, const Span *span, un
     return true;
 }
 
+static bool may_be_signal(const Kernel *kernel, const Op *op)
+{
+    return kernel->synchronises_by_hand && op != NULL &&
+           (op->kind == OP_ATOMIC || op->memory.is_volatile);
+}
+
 /* Returns the lanes whose memory has not been written. */
 static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History history,
                             uint64_t position, FindingKind kind)
@@ -92,8 +134,13 @@ static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History 
     if (op->kind == OP_STORE)
         EACH_ACTIVE(lane, result.racing & ~result.unwritten)
             result.racing &= ~((uint32_t)changes_nothing(warp, op, span, lane) << lane);
-    if (result.racing != 0)
-        warn(warp, op, kind, result.racing, result.earlier[__builtin_ctz(result.racing)]);
+    if (result.racing != 0) {
+        Stamp earlier = result.earlier[__builtin_ctz(result.racing)];
+        const Kernel *kernel = warp->worker->grid->kernel;
+        if (!may_be_signal(kernel, op) &&
+            !may_be_signal(kernel, kernel_find_op(kernel, earlier & STAMP_OP_MASK, STAMP_OP_MASK)))
+            warn(warp, op, kind, result.racing, earlier);
+    }
     return result.unwritten;
 }
 
@@ -159,12 +206,10 @@ void watch_global(Warp *warp, const Op *op, const Area *area, const Span *span)
         allocation->race_history = must_reserve(2 * length * sizeof(Stamp));
         ARENA_APPEND(grid->arena, grid->watched, grid->watched_count, allocation);
     }
-    Stamp block_start = warp->block->history.first_valid;
-    Stamp *reads = allocation->race_history;
-    History history = {reads, reads + length, grid->kernel->global_shift,
-                       .others_end = block_start};
-    history.others_start =
-        grid->last_synchronised < block_start ? grid->last_synchronised : block_start;
+    History history = other_blocks(warp);
+    history.reads = allocation->race_history;
+    history.writes = history.reads + length;
+    history.shift = grid->kernel->global_shift;
     check_races(warp, op, span, history, position, FINDING_GLOBAL_RACE);
 }
 

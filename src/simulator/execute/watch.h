@@ -9,6 +9,13 @@ void watch_new_epoch(Block *block, unsigned accesses);
 void watch_new_block(Block *block);
 /* The threads may have ordered themselves in a way that the checks cannot follow. */
 void watch_synchronised(Block *block);
+/*
+ * In a kernel that synchronises by hand, an atomic or a volatile access may be a signal. Once a
+ * warp has read one that another sent, all earlier accesses are forgotten.
+ */
+void watch_signal(Warp *warp, const Op *op, const Area *area, const Span *span);
+/* After a fence, any write may be a signal. */
+void watch_fence(Warp *warp, const Op *op);
 void watch_finish(Grid *grid);
 
 /* These come before the access is made. The span has the first element of a vector. */
