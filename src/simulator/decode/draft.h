@@ -81,12 +81,13 @@ Value special_read(Draft *draft, const char *name);
 
 /* Each of these returns false if the instruction is not one of its own. */
 bool lower_memory(Draft *draft);
+bool lower_mbarrier(Draft *draft);
 bool lower_matrix(Draft *draft);
 bool lower_control(Draft *draft);
 bool lower_collective(Draft *draft);
 void lower_function(Draft *draft);
 
-/* lower_memory.c, for lower_matrix.c */
+/* lower_memory.c, for the others that reach memory */
 typedef struct {
     PtxSpace space;
     Value base;

@@ -40,8 +40,9 @@ static void lower_instruction(Draft *draft, Value carry)
     draft->refused = NULL;
     draft->afterwards = NULL;
     draft->afterwards_count = 0;
-    bool is_known = lower_control(draft) || lower_memory(draft) || lower_collective(draft) ||
-                    lower_matrix(draft) || lower_arithmetic(draft, carry);
+    bool is_known = lower_control(draft) || lower_mbarrier(draft) || lower_memory(draft) ||
+                    lower_collective(draft) || lower_matrix(draft) ||
+                    lower_arithmetic(draft, carry);
     if (!is_known || draft->modifiers.left != 0 || draft->refused != NULL) {
         draft->op_count = first;
         Op *op = draft_add(draft, OP_UNSUPPORTED, 0, NULL, 0);

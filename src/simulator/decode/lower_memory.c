@@ -159,21 +159,33 @@ static void lower_conversion(Draft *draft)
                       VALUES(result, address, draft_constant(draft, window, true)));
 }
 
+static PtxSpace space_of(uint64_t address)
+{
+    static const PtxSpace windows[] = {PTX_SHARED, PTX_LOCAL, PTX_PARAM};
+    uint64_t window = (address - SHARED_WINDOW) >> 32;
+    if (window < sizeof windows / sizeof *windows)
+        return windows[window];
+    const Allocation *allocation = allocation_near(address);
+    return allocation != NULL && allocation->region == REGION_CONSTANT ? PTX_CONST : PTX_GLOBAL;
+}
+
+/* A kernel's parameters are in global memory too. */
+static void test_space(char *registers, const uint32_t *slots, uint32_t wanted)
+{
+    for (int lane = 0; lane < LANES; lane++) {
+        PtxSpace space = space_of(((const uint64_t *)(registers + slots[1]))[lane]);
+        bool is_in = space == wanted || (space == PTX_PARAM && wanted == PTX_GLOBAL);
+        ((uint32_t *)(registers + slots[0]))[lane] = is_in ? UINT32_MAX : 0;
+    }
+}
+
 static void lower_space_test(Draft *draft)
 {
-    PtxSpace space = lower_take_space(draft);
-    if (space == PTX_CONST)
-        draft->refused = draft->instruction->name;
-    bool is_global = space == PTX_GLOBAL;
-    uint64_t start = is_global            ? SHARED_WINDOW
-                     : space == PTX_PARAM ? PARAMETER_WINDOW
-                                          : window_of(space);
-    Value offset = draft_temporary(draft, true);
     Value address = operand_read(draft, operand_at(draft, 1), PTX_U64);
-    draft_compute(draft, "sub.u64", VALUES(offset, address, draft_constant(draft, start, true)));
-    Value size = draft_constant(draft, is_global ? 2ULL << 32 : 1ULL << 32, true);
-    draft_compute(draft, is_global ? "setp.ge.u64" : "setp.lt.u64",
-                  VALUES(operand_write(draft, operand_at(draft, 0), PTX_PRED), offset, size));
+    Value result = operand_write(draft, operand_at(draft, 0), PTX_PRED);
+    Op *op = draft_add(draft, OP_COMPUTE, 1, VALUES(result, address));
+    op->compute = test_space;
+    op->options = lower_take_space(draft);
 }
 
 /* Copies the first `wanted` bytes, and fills the rest with zeros. */

@@ -44,23 +44,19 @@ Value operand_resize(Draft *draft, Value value, bool is_wide)
 
 static uint64_t literal_bits(const PtxOperand *operand, PtxType type)
 {
+    if (type == PTX_PRED)
+        return (operand->value != 0) != operand->is_negated ? UINT32_MAX : 0;
+    if (operand->kind != PTX_FLOAT64 || ptx_type_size(type) != 4)
+        return operand->value;
     union {
         uint64_t bits;
         double real;
     } wide = {operand->value};
     union {
-        uint32_t bits;
         float real;
-    } narrow = {(uint32_t)operand->value};
-    if (type == PTX_PRED)
-        return (operand->value != 0) != operand->is_negated ? UINT32_MAX : 0;
-    if (operand->kind == PTX_FLOAT32 && type == PTX_F64) {
-        wide.real = narrow.real;
-    } else if (operand->kind == PTX_FLOAT64 && ptx_type_size(type) == 4) {
-        narrow.real = (float)wide.real;
-        return narrow.bits;
-    }
-    return wide.bits;
+        uint32_t bits;
+    } narrow = {(float)wide.real};
+    return narrow.bits;
 }
 
 static Value shared_address(Draft *draft, PtxVariable *variable, int64_t offset, bool is_wide)
