@@ -66,6 +66,12 @@ ALWAYS_INLINE u64 u64_of_f64(f64 a)
     return isnan(a) ? SIGN_64 : a >= 0x1p64 ? UINT64_MAX : (u64)MAX(a, 0);
 }
 
+ALWAYS_INLINE f32 f32_of_f64(f64 a, uint32_t options)
+{
+    const f32 rounded = flushed_if(options, underflowed_if(options, (f32)a, (f32)(2 * a)));
+    return options & SATURATE ? saturated(rounded) : rounded;
+}
+
 #define WHOLE(name, round_f32, round_f64)                                                          \
     FAST(f32_##name, OF1(f32, f32, canonical(round_f32(flushed_if(options, a)))))                  \
     FAST(f64_##name, OF1(f64, f64, nan_from(a, 0, 0, round_f64(a))))                               \
@@ -88,9 +94,7 @@ FAST(f32_saturated, OF1(f32, f32, finished(options, a)))
 FAST(f64_from_f32, OF1(f64, f32, a))
 FAST(f64_from_f32_flushed, OF1(f64, f32, finished(FLUSH, a)))
 FAST(f32_from_f64, OF1(f32, f64, a))
-FAST(f32_from_f64_with_options,
-     IN_ROUNDING_MODE(OF1(f32, f64,
-                          flushed_if(options, underflowed_if(options, (f32)a, (f32)(2 * a))))))
+FAST(f32_from_f64_with_options, IN_ROUNDING_MODE(OF1(f32, f64, f32_of_f64(a, options))))
 FAST(f32_from_f16, OF1(f32, u32, canonical(from_f16(a))))
 FAST(f32_from_bf16, OF1(f32, u32, from_bf16(a)))
 FAST(f16_from_f32, OF1(u32, f32, to_f16(a)))
@@ -264,7 +268,7 @@ const Form conversion_forms[] = {
     {"cvt", {F64, F32}, "0=1", f64_from_f32},
     {"cvt.ftz", {F64, F32}, "0=1", f64_from_f32_flushed},
     {"cvt.rn", {F32, F64}, "0=1", f32_from_f64},
-    {"cvt" ROUNDED ".ftz?", {F32, F64}, "0=1", f32_from_f64_with_options},
+    {"cvt" ROUNDED ".ftz?.sat?", {F32, F64}, "0=1", f32_from_f64_with_options},
     {"cvt", {F32, F16}, "0=1", f32_from_f16},
     {"cvt" ROUNDED "?", {F32, BF16}, "0=1", f32_from_bf16},
     {"cvt.rn", {F16, F32}, "0=1", f16_from_f32},

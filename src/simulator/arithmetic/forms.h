@@ -190,12 +190,18 @@ ALWAYS_INLINE void write_lane(char *slot, unsigned size, int lane, u64 value)
     LANEWISE(Result, expression, FIND(a, 1) FIND(b, 2) FIND(c, 3) FIND(d, 4),                      \
              READ(A, a) READ(B, b) READ(C, c) READ(D, d))
 
+#if defined(__clang_analyzer__)
+#define ALL_LANES const int lane = 0; /* they are alike, and each multiplies the paths to follow   \
+                                       */
+#else
+#define ALL_LANES EACH_LANE(lane)
+#endif
 #define FIND(operand, index) const char *operand##_slot = registers + slots[index];
 #define READ(Type, operand) const Type operand = (Type)((const Type##_lane *)operand##_slot)[lane];
 #define LANEWISE(Result, expression, find, read)                                                   \
     {                                                                                              \
         Result##_lane *results = (Result##_lane *)(registers + slots[0]);                          \
-        find EACH_LANE(lane)                                                                       \
+        find ALL_LANES                                                                             \
         {                                                                                          \
             read results[lane] = (Result##_lane)(expression);                                      \
         }                                                                                          \

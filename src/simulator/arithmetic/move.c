@@ -54,6 +54,7 @@ const Form move_forms[] = {
     {"mov", {ANY16 | ANY32}, "0=0", move_32},
     {"mov", {ANY64}, "0=0", move_64},
     {"mov", {PRED}, "0=0", move_predicate},
+    {"cvt", {INT64, INT64}, "0=1", move_64},
     {"cvt", {F32, F32}, "0=1", move_32},
     {"cvt", {F64, F64}, "0=1", move_64},
     {"mov", {B16}, "0=bb", pack_2_of_8},
