@@ -169,6 +169,19 @@ def test_a_plain_nvcc_build_runs_and_its_output_file_is_for_a_gpu(cli, tmp_path)
     assert "simulator" not in subprocess.check_output(["ldd", tmp_path / "kept"], text=True)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("cudart", ["shared", "static"])
+def test_a_library_that_was_built_elsewhere(cli, tmp_path, cudart):
+    (tmp_path / "add.cu").write_text(ADD.replace("int main()", 'extern "C" void work()'))
+    (tmp_path / "a.c").write_text("void work(void); int main() { work(); }")
+    flags = f"-shared -Xcompiler -fPIC -arch=sm_75 --no-compress -cudart {cudart}"
+    subprocess.run([NVCC, *flags.split(), "add.cu", "-o", "libadd.so"], cwd=tmp_path, check=True)
+    done = cli("run", "a.c", "-c", "-L. -ladd -Xlinker -rpath=.", env=ON_CPU)
+    runs = cudart == "shared"
+    assert (done.stdout == "8") == (RAN_ON_CPU in done.stderr) == runs
+    assert done.stderr.count("libadd.so has a CUDA runtime of its own") == (not runs)
+
+
 def test_a_static_program_is_refused(count_devices):
     done = count_devices("-c", "-Xcompiler -static", **ON_CPU)
     assert (done.returncode, done.stdout) == (1, "")

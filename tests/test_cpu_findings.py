@@ -210,6 +210,12 @@ CASES = {
         ["host code used device memory allocated at {a}"],
         ename="SignalError",
     ),
+    "device-variable-on-the-host": Case(
+        "cudaGetSymbolAddress((void **)&n, counters);\nreturn *n; // symbol",
+        "symbol",
+        ["host code used a device pointer"],
+        ename="SignalError",
+    ),
     "free-of-a-device-pointer": Case(
         "free(a); // wrong",
         "wrong",

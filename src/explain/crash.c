@@ -7,6 +7,14 @@
 
 enum { MAX_CALLERS = 8 };
 
+#define COPY_ADVICE "Copy it back with cudaMemcpy first, or use cudaMallocManaged."
+
+static gboolean is_simulated_memory(const Journal *journal, guint64 address)
+{
+    return journal->simulator.was_used && address >= SIMULATED_MEMORY_START &&
+           address < SIMULATED_MEMORY_END;
+}
+
 static char *bad_access(const Evidence *evidence)
 {
     const Crash *crash = &evidence->journal->crash;
@@ -27,9 +35,9 @@ static char *bad_access(const Evidence *evidence)
     if (pointee->is_freed)
         return g_strdup_printf("host code used %s", target);
     if (pointee->kind == MEMORY_DEVICE)
-        return g_strdup_printf(
-            "host code used %s. Copy it back with cudaMemcpy first, or use cudaMallocManaged.",
-            target);
+        return g_strdup_printf("host code used %s. " COPY_ADVICE, target);
+    if (is_simulated_memory(evidence->journal, pointee->address))
+        return g_strdup("host code used a device pointer. " COPY_ADVICE);
     return g_strdup_printf("invalid memory access at address 0x%" G_GINT64_MODIFIER "x",
                            pointee->address);
 }

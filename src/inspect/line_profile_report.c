@@ -161,7 +161,8 @@ static void add_advice(Page *page, const Counts *total)
                     "neighbouring threads go the same way.");
 }
 
-/* The file with the most of the kernel's lines. */
+/* The user's file with the most of the kernel's lines. NULL for a kernel that is all a library's.
+ */
 static const char *home_of(const CountedKernel *kernel)
 {
     const char *home = NULL;
@@ -180,9 +181,8 @@ static void begin_details(Page *page, const Details *details, const CountedKerne
     g_autofree char *grid = shape_text(kernel->grid);
     g_autofree char *block = shape_text(kernel->block);
     g_autofree char *file = place_label(details->places, &(Place){.file = (char *)details->home});
-    g_autofree char *detail = g_strdup_printf("· grid %s, block %s · %s", grid, block,
-                                              file != NULL ? file : "a library's kernel");
-    page_begin_fold(page, name, detail, file != NULL);
+    g_autofree char *detail = g_strdup_printf("· grid %s, block %s · %s", grid, block, file);
+    page_begin_fold(page, name, detail, TRUE);
 }
 
 static void add_details(Page *page, const Places *places, const CountedKernel *kernel)
@@ -203,14 +203,14 @@ static void add_details(Page *page, const Places *places, const CountedKernel *k
         }
         add_branch_row(&details, line);
     }
-    if (details.global.rows + details.shared.rows + details.branches.rows == 0)
+    if (details.home == NULL ||
+        details.global.rows + details.shared.rows + details.branches.rows == 0)
         return;
     begin_details(page, &details, kernel);
     add_section(page, &details.global);
     add_section(page, &details.shared);
     add_section(page, &details.branches);
-    if (details.home != NULL)
-        add_advice(page, &kernel->total);
+    add_advice(page, &kernel->total);
     page_end_fold(page);
 }
 

@@ -13,6 +13,10 @@
 
 #define JOURNAL_SUFFIX ".journal"
 
+/* The simulator keeps its device addresses between these, and maps nothing there. */
+#define SIMULATED_MEMORY_START 0x2C0000000000ULL
+#define SIMULATED_MEMORY_END 0x500000000000ULL
+
 enum { STACK_DEPTH = 48, MAX_INCIDENTS = 24, MAX_SUSPECTS = 4, MAX_READERS = 8 };
 
 /* Return addresses within the program's own file, innermost first. */

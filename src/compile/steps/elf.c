@@ -139,3 +139,30 @@ gboolean binary_may_define(const char *path, const char *name)
     elf_visit_symbols(bytes, SHT_DYNSYM, look_for_definition, &search);
     return search.may_be_defined;
 }
+
+static void look_for_fatbin(const char *name, const Elf64_Shdr *section, const char *contents,
+                            gpointer is_found)
+{
+    (void)section, (void)contents;
+    *(gboolean *)is_found |= g_str_equal(name, ".nv_fatbin");
+}
+
+static void look_for_registration(const char *name, const Elf64_Sym *symbol, gpointer is_imported)
+{
+    *(gboolean *)is_imported |=
+        symbol->st_shndx == SHN_UNDEF && g_str_equal(name, "__cudaRegisterFatBinary");
+}
+
+gboolean library_has_own_cudart(const char *path)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    if (file == NULL)
+        return FALSE;
+    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(file);
+    gboolean has_fatbin = FALSE;
+    gboolean imports_cudart = FALSE;
+    elf_visit_sections(bytes, look_for_fatbin, &has_fatbin);
+    if (has_fatbin)
+        elf_visit_symbols(bytes, SHT_DYNSYM, look_for_registration, &imports_cudart);
+    return has_fatbin && !imports_cudart;
+}

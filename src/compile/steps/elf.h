@@ -21,3 +21,6 @@ gboolean elf_refers_to(GBytes *elf, const char *symbol, const char *excepted);
 /* FALSE only when the object, shared library or archive at `path` is known to lack `name`. An
  * object for link-time optimisation keeps its symbols where only the compiler can read them. */
 gboolean binary_may_define(const char *path, const char *name);
+
+/* Whether the shared library at `path` has device code and a static CUDA runtime to launch it. */
+gboolean library_has_own_cudart(const char *path);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "compile/nvcc_flags.h"
+#include "compile/steps/elf.h"
 #include "engine/program/launch.h"
 #include "inspect/gpu_info.h"
 #include "toolchain/locate.h"
@@ -133,8 +134,30 @@ static const char *way_to_gpu(const Program *program)
                             "--launcher on a cluster.";
 }
 
+/* The calls to NVIDIA's libraries are refused. Those to the user's may be for host code. */
+static void mention_own_runtimes(const Program *program)
+{
+    g_autoptr(GPtrArray) files = dependencies_files(program->build.dependencies);
+    for (guint i = 0; i < files->len; i++) {
+        const char *path = files->pdata[i];
+        if (strstr(path, ".so") == NULL ||
+            !text_matches(path, "(\\A|/)(?!lib(cu(da|blas|rand|fft|sparse|solver|dnn)|nv|npp|nccl))"
+                                "[^/]*\\.so[.\\d]*\\z") ||
+            !library_has_own_cudart(path))
+            continue;
+        g_autofree char *name = g_path_get_basename(path);
+        emit_note(program->execution->sink,
+                  "%s has a CUDA runtime of its own, so its kernels cannot run on the CPU. Build "
+                  "it with: nvcc -cudart shared --no-compress -lineinfo",
+                  name);
+    }
+}
+
 static void conclude(const Program *program)
 {
+    /* Only an executable can have libraries of the user's. */
+    if (program->build.product == PRODUCT_EXECUTABLE)
+        mention_own_runtimes(program);
     if (program->was_simulated)
         emit_note(program->execution->sink,
                   "Ran on the CPU, in a simulator, so its times are not a GPU's. %s",
