@@ -69,6 +69,11 @@ $(UNIT_TESTS) $(FUZZERS): $(BUILD)/%: $(OBJECT_ROOT)/objects/%.o $(LIBRARY_OBJEC
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $(if $(filter $@,$(FUZZERS)),-fsanitize=fuzzer) $^ $(PACKAGE_LIBS) -o $@
 
+# The simulator that cells load has no sanitizers. Some tests link this one into their programs.
+$(BUILD)/tests/libsimulator.a: $(call objects,$(SIMULATOR_SOURCES) $(wildcard src/wire/*.c))
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
 run-unit-tests: all $(UNIT_TESTS)
 	@for test in $(UNIT_TESTS); do \
 		$$test >$$test.log 2>&1 || { cat $$test.log; echo "FAILED: $$test"; exit 1; }; \
@@ -110,7 +115,7 @@ REPORTS := $(abspath $(BUILD))/sanitized/reports
 test-sanitized:
 	@$(NEED) clang && $(NEED) sanitizers
 	$(call prepare,test)
-	+@$(SANITIZED) run-unit-tests run-properties
+	+@$(SANITIZED) run-unit-tests run-properties '$(BUILD)/sanitized/tests/libsimulator.a'
 	@rm -rf '$(REPORTS)' && mkdir '$(REPORTS)'
 	$(STRICT_GLIB) ASAN_OPTIONS='log_path=$(REPORTS)/report' \
 		UBSAN_OPTIONS='log_path=$(REPORTS)/report:print_stacktrace=1' \

@@ -54,8 +54,9 @@ ALWAYS_INLINE void match(Collective kind, const Inputs *in, Outputs *out)
         uint32_t members = in->members[own] & in->present;
         uint32_t equal = 0;
         EACH_LANE(lane)
-            equal |=
-                (in->a[lane] == in->a[own]) & (in->b[lane] == in->b[own]) ? lane_bits[lane] : 0;
+            equal |= ((in->a[lane] ^ in->a[own]) | (in->b[lane] ^ in->b[own])) == 0
+                         ? lane_bits[lane]
+                         : 0;
         equal &= members;
         out->predicate[own] = equal == members ? UINT32_MAX : 0;
         out->result[own] = kind == MATCH_ANY ? equal : equal & out->predicate[own];
