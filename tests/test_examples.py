@@ -10,7 +10,9 @@ from harness import RAN_ON_CPU, ROOT, child_env, has_gpu, is_installed, run_cli,
 from nbclient import NotebookClient
 
 EXAMPLES = ROOT / "examples"
-NATIVE = ["tour.ipynb", "debugging.ipynb"]
+# test_grading.py marks students' answers to the assignment.
+ASSIGNMENT = "assignment/source/vectors/vectors.ipynb"
+NATIVE = ["tour.ipynb", "debugging.ipynb", ASSIGNMENT]
 NATIVE += sorted(str(path.relative_to(EXAMPLES)) for path in EXAMPLES.glob("course/*.ipynb"))
 
 
@@ -56,6 +58,7 @@ EXPECTED = {
         ["Threads per block +1,024"],
     ),
     "colab.ipynb": (rf"{HELLOS}1000 points from -0\.\d+ to 0\.\d+\n", [], ["2048 threads"]),
+    ASSIGNMENT: ("", [], []),
     "debugging.ipynb": (
         r"p\[0\] = 0\nfirst = 0\n",
         [
