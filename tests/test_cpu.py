@@ -70,6 +70,12 @@ def test_each_cell_gets_its_own_device(lasting):
     assert "auto|gpu|cpu" in refusal(lasting, f"%%cu --device tpu\n{ADD}")
 
 
+def test_python_can_set_the_device(borrow):
+    notebook = borrow("extension")
+    ok(notebook, 'import cucell; cucell.set_defaults(device="cpu")')
+    assert "use --device gpu" in ok(notebook, f"%%cu\n{ADD}").cpu_lines[0]
+
+
 @pytest.mark.gpu
 def test_a_gpu_is_used_unless_the_cpu_is_asked_for(lasting):
     for flags in ["", "--device cpu", "", "--device cpu"]:

@@ -79,6 +79,7 @@ def set_defaults(
     profiler: Profiler | str | None = None,
     compiler_args: str | None = None,
     profiler_args: str | None = None,
+    device: str | None = None,
 ) -> None:
     """Sets the flags of cells that do not give their own, as %cuda_defaults does.
 
@@ -88,6 +89,7 @@ def set_defaults(
         "--profiler": profiler and getattr(profiler, "value", profiler),
         "--compiler-args": compiler_args,
         "--profiler-args": profiler_args,
+        "--device": device,
     }
     words = [word for pair in values.items() if pair[1] is not None for word in map(str, pair)]
     notebook.change_defaults(shlex.join(words).replace("\n", " "), silent=True)
