@@ -11,12 +11,6 @@ from whole_programs import FOLDER, METRICS, NAMES, PROFILED, flags_of, source_of
 # These take the longest to compile.
 SLOW = {"libraries/cub_device", "libraries/thrust_keys", "libraries/hopper_pipeline"}
 TOOLKIT = {"calls/debug_build", "calls/separate_compilation", "numbers/half_precision"}
-# What these use is not supported on the CPU.
-REFUSED = {
-    "libraries/hopper_pipeline": "mbarrier",
-    "memory/generic_pointers": "isspacep.const",
-    "numbers/ampere_bfloat16": "cp.async",
-}
 KERNELS_WITH_LINES = 8
 
 
@@ -45,18 +39,13 @@ def exit_status(result):
     return int(re.search(r"code (\d+)", result.evalue)[1])
 
 
-@pytest.mark.parametrize("name", [with_marks(name) for name in NAMES if name not in REFUSED])
+@pytest.mark.parametrize("name", [with_marks(name) for name in NAMES])
 def test_same_as_on_a_gpu(run, name):
     for options in ("", "--sanitize"):
         result = run(name, options)
         answer = whole_programs.answer(result.stdout, exit_status(result))
         assert answer == whole_programs.recorded_answer(name), result
         assert result.stderr == "" and len(result.cpu_lines) == 1, result
-
-
-@pytest.mark.parametrize("name", [with_marks(name) for name in REFUSED])
-def test_what_is_not_supported_is_refused_by_name(run, name):
-    assert f"cannot run on the CPU: it uses {REFUSED[name]}" in run(name).evalue
 
 
 def counts_of_row(title, cells):
