@@ -107,7 +107,7 @@ test-differential:
 # version 15 it takes a g_autoptr lock for an unused variable. The fuzzers share this build.
 STRICT_GLIB := G_SLICE=always-malloc G_DEBUG=fatal-criticals
 SANITIZED = $(STRICT_GLIB) $(MAKE) -s $(IN_PARALLEL) BUILD='$(BUILD)/sanitized' CC=clang \
-	CFLAGS='-O1 -g1 -Wno-unused-variable -fno-omit-frame-pointer' \
+	CFLAGS='-O1 -g1 -DONE_VECTOR_LEVEL -Wno-unused-variable -fno-omit-frame-pointer' \
 	SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 REPORTS := $(abspath $(BUILD))/sanitized/reports
 
@@ -183,7 +183,7 @@ lint-includes:
 
 lint-tidy:
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} \
-		clang-tidy --quiet {} -- $(COMMON_FLAGS) $(PACKAGE_CFLAGS) -w -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(COMMON_FLAGS) $(PACKAGE_CFLAGS) -DONE_VECTOR_LEVEL -w -fno-caret-diagnostics
 
 lint-python:
 	$(call python_packages,$(VENV),lint)

@@ -138,6 +138,19 @@ def test_a_wait_that_cannot_end_fails_the_cell(lasting, launch):
     assert "while (atomic" in result.report
 
 
+@pytest.mark.parametrize("first", [16, 32], ids=["in a warp", "between warps"])
+def test_threads_at_different_barriers_fail_the_cell(lasting, first):
+    kernel = f"""
+    __global__ void k(int *v) {{
+        if (threadIdx.x < {first}) {{ v[threadIdx.x] = 1; __syncthreads(); v[threadIdx.x] = v[63]; }}
+        __syncthreads();
+    }}
+    """
+    result = run(lasting, kernel, "k<<<2, 96>>>(zeros<int>(96));")
+    assert "a barrier that can never complete" in result.report
+    assert "waits here for 96 threads" in result.report
+
+
 def test_lanes_meet_again_after_loops_and_calls(lasting):
     kernels = """
     __device__ __noinline__ int depth(int n) { return n < 2 ? n : depth(n - 1) + depth(n - 2); }

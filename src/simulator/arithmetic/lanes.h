@@ -33,9 +33,6 @@ VectorLevel vector_level(void);
 #define FOR_AVX2 __attribute__((target("avx2,fma,f16c,bmi,bmi2,lzcnt,popcnt")))
 #define FOR_AVX512                                                                                 \
     __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c,bmi,bmi2,lzcnt,popcnt")))
-#else
-#define FOR_AVX2
-#define FOR_AVX512
 #endif
 
 /*
@@ -49,11 +46,21 @@ VectorLevel vector_level(void);
         (void)compiled_level;                                                                      \
         __VA_ARGS__                                                                                \
     }
+/* The linter and the sanitizers set ONE_VECTOR_LEVEL, since the three are the same to them. */
+#if defined(__x86_64__) && !defined(ONE_VECTOR_LEVEL)
 #define VECTORISED(result, name, parameters, ...)                                                  \
     VARIANT(, VECTORS_BASE, result, name##_base, parameters, __VA_ARGS__)                          \
     VARIANT(FOR_AVX2, VECTORS_AVX2, result, name##_avx2, parameters, __VA_ARGS__)                  \
-        VARIANT(FOR_AVX512, VECTORS_AVX512, result, name##_avx512, parameters, __VA_ARGS__)
+    VARIANT(FOR_AVX512, VECTORS_AVX512, result, name##_avx512, parameters, __VA_ARGS__)
 #define VARIANTS(name)                                                                             \
     {                                                                                              \
         name##_base, name##_avx2, name##_avx512                                                    \
     }
+#else
+#define VECTORISED(result, name, parameters, ...)                                                  \
+    VARIANT(, VECTORS_BASE, result, name##_base, parameters, __VA_ARGS__)
+#define VARIANTS(name)                                                                             \
+    {                                                                                              \
+        name##_base, name##_base, name##_base                                                      \
+    }
+#endif

@@ -24,13 +24,12 @@ void flow_find_stretches(Draft *draft)
         for (uint32_t i = 0; op->kind >= OP_JUMP && i < op->flow.count; i++)
             starts[op->flow.targets[i]] = true;
     }
-    draft->stretches = NULL;
+    draft->stretches = arena_allocate(draft->scratch, draft->op_count, sizeof *draft->stretches);
     draft->stretch_count = 0;
     draft->stretch_of = arena_allocate(draft->scratch, draft->op_count, sizeof *draft->stretch_of);
     for (uint32_t index = 0; index < draft->op_count; index++) {
         if (starts[index])
-            ARENA_APPEND(draft->scratch, draft->stretches, draft->stretch_count,
-                         (Stretch){.first = index});
+            draft->stretches[draft->stretch_count++].first = index;
         draft->stretches[draft->stretch_count - 1].end = index + 1;
         draft->stretch_of[index] = draft->stretch_count - 1;
     }

@@ -1,9 +1,9 @@
 #include "simulator/execute/barriers.h"
 
+#include "simulator/access/watch.h"
 #include "simulator/execute/collectives.h"
-#include "simulator/execute/findings.h"
 #include "simulator/execute/groups.h"
-#include "simulator/execute/watch.h"
+#include "simulator/state/findings.h"
 
 enum { NUMBER, THREADS, PREDICATE };
 
@@ -20,6 +20,19 @@ static uint32_t uniform_operand(const Group *group, unsigned which)
 static uint32_t number_of(const Group *group)
 {
     return uniform_operand(group, NUMBER) % BARRIERS;
+}
+
+/* Unrolling a loop makes several ops of one __syncthreads(). */
+static bool are_same_in_source(const Op *op, const Op *other)
+{
+    const PtxPlace *place = op->place;
+    const PtxPlace *other_place = other->place;
+    while (place != other_place && place != NULL && other_place != NULL &&
+           place->line == other_place->line) {
+        place = place->inlined_at;
+        other_place = other_place->inlined_at;
+    }
+    return place == other_place;
 }
 
 static void let_go(Warp *warp, const Barrier *barrier)
@@ -44,7 +57,8 @@ static void release_if_complete(Block *block, uint32_t number)
     Barrier *barrier = &block->barriers[number];
     bool is_everyone = barrier->warps == block->live;
     bool is_for_all = barrier->expected == block->worker->grid->warp_count;
-    if (barrier->arrivals < barrier->expected && !(is_for_all && is_everyone))
+    if (barrier->is_mismatched ||
+        (barrier->arrivals < barrier->expected && !(is_for_all && is_everyone)))
         return;
     EACH_ACTIVE(index, barrier->warps & barrier->grouped)
         let_go(&block->warps[index], barrier);
@@ -57,7 +71,7 @@ static void release_if_complete(Block *block, uint32_t number)
 static bool are_at_same_barrier(const Group *group, const Group *other)
 {
     return other->state == GROUP_AT_BARRIER && number_of(group) == number_of(other) &&
-           (group->op == other->op ||
+           (are_same_in_source(group->op, other->op) ||
             !(group->op->barrier.is_aligned && other->op->barrier.is_aligned));
 }
 
@@ -132,12 +146,23 @@ static void check_warp_is_together(Warp *warp)
             report_stuck_barrier(warp, warp->groups);
 }
 
+/* A GPU lets warps meet at different __syncthreads(), but in CUDA neither of them is complete. */
+static void note_place(Barrier *barrier, const Op *op)
+{
+    if (!op->barrier.is_aligned || !op->barrier.is_whole_block)
+        return;
+    barrier->is_mismatched |=
+        barrier->op != NULL && barrier->op != op && !are_same_in_source(op, barrier->op);
+    barrier->op = op;
+}
+
 static void arrive_plainly(Warp *warp)
 {
     Block *block = warp->block;
     Barrier *barrier = &block->barriers[0];
     block->barriers_in_use |= 1;
     barrier->expected = warp->worker->grid->warp_count;
+    note_place(barrier, warp->resume - 1);
     barrier->next_accesses |= warp->resume[-1].barrier.next_accesses;
     barrier->warps |= 1U << warp->index;
     if (++barrier->arrivals == barrier->expected || barrier->warps == block->live)
@@ -157,6 +182,8 @@ void barrier_arrive(Warp *warp)
     Barrier *barrier = &block->barriers[number];
     block->barriers_in_use |= 1U << number;
     barrier->arrivals++;
+    if (number == 0)
+        note_place(barrier, first->op);
     barrier->expected = first->op->barrier.is_whole_block
                             ? warp->worker->grid->warp_count
                             : (uniform_operand(first, THREADS) + LANES - 1) / LANES;

@@ -1,7 +1,7 @@
 /* The barriers of a block. A thread that has ended counts as having arrived at all of them. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 /* For a warp none of whose lanes can run. Ends the launch unless they all wait at one barrier. */
 void barrier_arrive(Warp *warp);

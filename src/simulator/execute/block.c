@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
+#include "simulator/access/watch.h"
 #include "simulator/execute/barriers.h"
-#include "simulator/execute/findings.h"
 #include "simulator/execute/frames.h"
 #include "simulator/execute/warp.h"
-#include "simulator/execute/watch.h"
 #include "simulator/ptx/arena.h"
+#include "simulator/state/findings.h"
 
 /* Rounds in which a warp yields, with no change to memory and in all, before other blocks run. */
 enum { IDLE_ROUNDS = 2, YIELDING_ROUNDS = 256 };

@@ -1,7 +1,7 @@
 /* Runs a block's warps by turns, each until it has to wait. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 /* Adds it to the worker's list. It can be started again and again within one launch. */
 Block *block_new(Worker *worker);

@@ -1,10 +1,10 @@
 #include "simulator/execute/builtins.h"
 
-#include "simulator/execute/areas.h"
-#include "simulator/execute/findings.h"
+#include "simulator/access/areas.h"
 #include "simulator/execute/frames.h"
-#include "simulator/execute/turns.h"
 #include "simulator/memory/printing.h"
+#include "simulator/state/findings.h"
+#include "simulator/state/turns.h"
 
 enum { MAX_ARGUMENTS = 5, HEAP_ALIGNMENT = 16 };
 

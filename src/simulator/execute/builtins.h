@@ -1,6 +1,6 @@
 /* The functions that PTX calls but does not define: printf, assert, malloc and free. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 const Op *builtin_call(Warp *warp, const Op *op);

@@ -1,7 +1,7 @@
 /* Shuffles, votes and the other ops for which the lanes of a warp wait for each other. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 void collectives_set_handlers(Worker *worker);
 /* Completes the op for the waiting lanes whose members have all come. False if there are none. */

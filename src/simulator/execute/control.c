@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "simulator/execute/builtins.h"
-#include "simulator/execute/findings.h"
 #include "simulator/execute/frames.h"
 #include "simulator/execute/groups.h"
 #include "simulator/execute/helpers.h"
 #include "simulator/memory/loader.h"
+#include "simulator/state/findings.h"
 
 /* A loop that polls memory lets other threads run this often, even if it seems to be working. */
 enum { POLLS_BETWEEN_YIELDS = 1024, TICKS_PER_REPETITION = 32 };

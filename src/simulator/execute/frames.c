@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "simulator/execute/findings.h"
-#include "simulator/execute/span.h"
 #include "simulator/ptx/arena.h"
+#include "simulator/state/findings.h"
+#include "simulator/state/span.h"
 
 enum { MAX_DEPTH = 16384, MAX_LOCAL_BYTES = 1 << 20, LOCAL_ALIGNMENT = 32 };
 

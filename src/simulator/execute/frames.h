@@ -1,7 +1,7 @@
 /* The registers and the local memory of each call. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 /* A frame for the kernel, which a warp keeps from block to block. */
 Frame *frame_for_kernel(Warp *warp);

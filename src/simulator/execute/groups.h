@@ -1,7 +1,7 @@
 /* Moves a warp's lanes between running and waiting in groups. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 static inline void group_add(Warp *warp, Frame *frame, const Op *op, uint32_t lanes,
                              GroupState state)

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "simulator/execute/turns.h"
+#include "simulator/state/turns.h"
 
 enum { MAX_WORKERS = 16, REPETITIONS_BETWEEN_POLLS = 1024 };
 enum { NANOSECONDS_BEFORE_HELP = 100000, NANOSECONDS_BETWEEN_REPORTS = 100000000 };

@@ -1,7 +1,7 @@
 /* The threads that share a launch's blocks with the one that asked for it. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 typedef void (*HelperJob)(Worker *worker, Grid *grid);
 

@@ -3,14 +3,14 @@
 #include <fenv.h>
 #include <stdlib.h>
 
+#include "simulator/access/watch.h"
 #include "simulator/execute/block.h"
-#include "simulator/execute/findings.h"
 #include "simulator/execute/helpers.h"
 #include "simulator/execute/residents.h"
-#include "simulator/execute/turns.h"
 #include "simulator/execute/warp.h"
-#include "simulator/execute/watch.h"
 #include "simulator/ptx/arena.h"
+#include "simulator/state/findings.h"
+#include "simulator/state/turns.h"
 
 /* A batch is long enough to be worth passing the turn for, and its log still fits in the cache. */
 enum { BATCH_NANOSECONDS = 100000, WORKSPACE_SIZE = 64 };

@@ -1,7 +1,7 @@
 /* Runs one kernel on the CPU. This is all that the stand-in for the CUDA runtime sees of that. */
 #pragma once
 
-#include "simulator/execute/launch_spec.h"
+#include "simulator/state/launch_spec.h"
 
 typedef struct {
     uint32_t static_shared, local_bytes; /* with those of the functions that it calls */

@@ -1,10 +1,10 @@
 #include "simulator/execute/residents.h"
 
+#include "simulator/access/watch.h"
 #include "simulator/execute/barriers.h"
 #include "simulator/execute/block.h"
-#include "simulator/execute/findings.h"
-#include "simulator/execute/turns.h"
-#include "simulator/execute/watch.h"
+#include "simulator/state/findings.h"
+#include "simulator/state/turns.h"
 
 enum { ROUNDS_BETWEEN_CHECKS = 256 };
 
@@ -31,7 +31,7 @@ static uint64_t hash_state(const Worker *worker)
 static _Noreturn void report_endless_wait(Worker *worker, uint64_t running)
 {
     Block *first = worker->blocks;
-    for (Block *block = first; block != NULL; block = block->next)
+    for (Block *block = first->next; block != NULL; block = block->next)
         if (block->live != 0 && (first->live == 0 || block->number < first->number))
             first = block;
     if (worker->grid->block_count == 1)

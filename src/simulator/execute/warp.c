@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "simulator/execute/access.h"
+#include "simulator/access/access.h"
+#include "simulator/access/watch.h"
 #include "simulator/execute/collectives.h"
 #include "simulator/execute/control.h"
 #include "simulator/execute/frames.h"
 #include "simulator/execute/groups.h"
-#include "simulator/execute/watch.h"
 
 /* Time is counted and not measured, so that a program that reads it gives the same result. */
 enum { TICKS_PER_READING = 256, MAX_RESULTS = 16 };

@@ -1,7 +1,7 @@
 /* Runs the lanes of one warp. Those that are furthest behind go first, so that they meet again. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 void warp_set_handlers(Worker *worker);
 void warp_start(Warp *warp);

@@ -1,7 +1,7 @@
 /* Finds the memory that an address is in, and reports an address that is in none. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 typedef struct {
     const Op *op;
@@ -19,10 +19,3 @@ void area_remember(Warp *warp, const Op *op, Area *area);
 void area_describe(const Warp *warp, const Reach *reach, Finding *finding);
 /* Of a load, a store or an atomic. */
 Reach reach_of(const Warp *warp, const Op *op, unsigned lane);
-
-static inline uint32_t shared_array_size(const Grid *grid, uint32_t number)
-{
-    return number == DYNAMIC_ARRAY              ? grid->launch->dynamic_shared
-           : number < grid->kernel->array_count ? grid->kernel->arrays[number].size
-                                                : 0;
-}

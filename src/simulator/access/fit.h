@@ -1,7 +1,7 @@
 /* Checks the addresses of all of a warp's lanes against one area, with vector instructions. */
 #pragma once
 
-#include "simulator/execute/rows.h"
+#include "simulator/access/rows.h"
 
 /* For a whole warp. True if its access is regular, and within the area. */
 ALWAYS_INLINE bool fit_regular(VectorLevel level, Addressing addressing, const void *values,

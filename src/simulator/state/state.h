@@ -7,9 +7,9 @@
 
 #include "simulator/check/races.h"
 #include "simulator/decode/kernel.h"
-#include "simulator/execute/launch_spec.h"
-#include "simulator/execute/masks.h"
 #include "simulator/memory/allocations.h"
+#include "simulator/state/launch_spec.h"
+#include "simulator/state/masks.h"
 
 enum { MAX_WARPS = 32, BARRIERS = 16, MAX_WARNINGS = 64, MAX_UNLOGGED = 64, SIGNAL_PLACES = 64 };
 
@@ -73,6 +73,8 @@ typedef struct {
     uint32_t warps, arrivals; /* a mask of those that wait, and a count with those that went on */
     uint32_t expected;        /* warps */
     uint32_t grouped;         /* those of `warps` that have no `resume` */
+    const Op *op;             /* the __syncthreads() that the last warp came to */
+    bool is_mismatched;       /* another came to a different one */
     uint32_t votes, voters;
     uint8_t next_accesses;
 } Barrier;
@@ -172,10 +174,10 @@ struct Grid {
     Allocation **watched;
     size_t watched_count;
 
-    _Alignas(64) _Atomic uint64_t next_block;
-    _Alignas(64) _Atomic uint64_t turn; /* every block before this one has ended */
-    atomic_bool is_closed;              /* the worker that has the turn does all that is left */
-    atomic_uint batches, restarts, sleepers;
+    _Atomic uint64_t next_block;
+    _Atomic uint64_t turn; /* every block before this one has ended */
+    atomic_bool is_closed; /* the worker that has the turn does all that is left */
+    atomic_uint sleepers;
     pthread_mutex_t lock;
     pthread_cond_t changed;
 };

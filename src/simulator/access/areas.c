@@ -1,8 +1,8 @@
-#include "simulator/execute/areas.h"
+#include "simulator/access/areas.h"
 
-#include "simulator/execute/findings.h"
-#include "simulator/execute/rows.h"
-#include "simulator/execute/turns.h"
+#include "simulator/access/rows.h"
+#include "simulator/state/findings.h"
+#include "simulator/state/turns.h"
 
 /* Offsets in an area have 31 bits, so a larger allocation is seen a part at a time. */
 #define AREA_STEP (1ULL << 30)
@@ -29,6 +29,26 @@ static bool is_in_window(uint64_t address, uint64_t window)
     return address - window <= UINT32_MAX;
 }
 
+static uint32_t shared_array_size(const Grid *grid, uint32_t number)
+{
+    if (number == DYNAMIC_ARRAY)
+        return grid->launch->dynamic_shared;
+    return number < grid->kernel->array_count ? grid->kernel->arrays[number].size : 0;
+}
+
+/* An index that is far out of range leaves its array's megabyte. */
+static uint32_t nearest_shared_array(const Grid *grid, uint32_t number)
+{
+    for (uint32_t distance = 0; number != DYNAMIC_ARRAY && distance < SHARED_ARRAY_LIMIT;
+         distance++) {
+        if (shared_array_size(grid, (number - distance) % SHARED_ARRAY_LIMIT) != 0)
+            return (number - distance) % SHARED_ARRAY_LIMIT;
+        if (shared_array_size(grid, number + distance) != 0)
+            return number + distance;
+    }
+    return DYNAMIC_ARRAY;
+}
+
 /* Shared and local memory are described in `room`. Returns NULL if no memory is near. */
 static Allocation *find_memory(const Warp *warp, uint64_t address, Allocation *room)
 {
@@ -39,7 +59,7 @@ static Allocation *find_memory(const Warp *warp, uint64_t address, Allocation *r
         return room;
     }
     if (is_in_window(address, SHARED_WINDOW)) {
-        uint32_t number = (uint32_t)address >> SHARED_SHIFT;
+        uint32_t number = nearest_shared_array(grid, (uint32_t)address >> SHARED_SHIFT);
         *room =
             (Allocation){SHARED_WINDOW + SHARED_ADDRESS(number), shared_array_size(grid, number),
                          .region = number == DYNAMIC_ARRAY ? REGION_DYNAMIC_SHARED : REGION_SHARED};
@@ -77,7 +97,7 @@ static FindingKind judge(const Allocation *memory, const Reach *reach)
         return FINDING_OUT_OF_BOUNDS;
     if (memory->is_freed)
         return FINDING_FREED;
-    if (reach->address % reach->size != 0)
+    if ((reach->address & (reach->size - 1)) != 0)
         return FINDING_MISALIGNED;
     if (reach->is_write &&
         (memory->region == REGION_CONSTANT || memory->region == REGION_PARAMETERS))
@@ -127,8 +147,8 @@ void area_remember(Warp *warp, const Op *op, Area *area)
     area->is_plain = area->space != PTX_LOCAL && op->kind != OP_ATOMIC && !op->memory.is_volatile &&
                      launch->counted == NULL && !launch->checks_unwritten &&
                      !launch->checks_global_races;
-    area->is_for_rows = area->is_plain && op->memory.size == 4 && op->memory.count == 1 &&
-                        area->start % 4 == 0 && (op->memory.scale == 0 || op->memory.scale == 4) &&
+    area->is_for_rows = area->is_plain && op->memory.size == 4 &&
+                        (area->start & (4U * op->memory.count - 1)) == 0 &&
                         (area->space == PTX_SHARED) == (op->memory.space == PTX_SHARED);
     warp->worker->areas[op->id] = *area;
 }

@@ -1,7 +1,7 @@
 /* Reports what a kernel did wrong. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 /* Takes the turn, and fills in what every finding has. */
 Finding finding_new(Warp *warp, const Op *op, unsigned lane, FindingKind kind);

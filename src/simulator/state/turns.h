@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "simulator/execute/span.h"
+#include "simulator/state/span.h"
 #include "sys/clock.h"
 
 /* The values with which a worker's `escape` is taken. */

@@ -1,10 +1,10 @@
 /*
  * The shortest way for the commonest access: a 32-bit word for each of 32 lanes, where each half
- * of the warp takes 16 words in a row or, in a load, all the same word.
+ * of the warp takes 16 words in a row or, in a load, all the same word or vector.
  */
 #pragma once
 
-#include "simulator/execute/span.h"
+#include "simulator/state/span.h"
 
 typedef enum { BY_NARROW_ADDRESS, BY_WIDE_ADDRESS, BY_INDEX } Addressing;
 
@@ -48,10 +48,11 @@ ALWAYS_INLINE uint64_t offset_of_lane(const Op *op, Addressing addressing, const
     return value - area->origin;
 }
 
-/* An index that is about to wrap round is not followed by the next address. */
-ALWAYS_INLINE bool is_far_from_wrapping(Addressing addressing, const uint32_t *values)
+/* Whether the next index means the next word. It does not if it is about to wrap round. */
+ALWAYS_INLINE bool is_by_words(Addressing addressing, const Op *op, const uint32_t *values)
 {
-    return addressing != BY_INDEX || (values[0] | values[HALF]) < 1U << 30;
+    return addressing != BY_INDEX ||
+           (op->memory.scale == 4 && (values[0] | values[HALF]) < 1U << 30);
 }
 
 /* The area must be `for_rows`. False if the access has to go the general way. */
@@ -59,24 +60,32 @@ ALWAYS_INLINE bool rows_move(VectorLevel level, Addressing addressing, bool is_l
                              char *registers, const Op *op, const Area *area)
 {
     bool is_wide = addressing == BY_WIDE_ADDRESS;
-    const void *values = registers + op->slots[is_load];
-    EightWords *words = (EightWords *)(registers + op->slots[!is_load]);
+    size_t count = op->memory.count;
+    const void *values = registers + op->slots[is_load ? count : 0];
     uint64_t first = offset_of_lane(op, addressing, area, values, 0);
     uint64_t second = offset_of_lane(op, addressing, area, values, HALF);
     uint64_t highest = first > second ? first : second;
-    if (highest > area->last || (first | second) % 4 != 0)
+    if (highest > area->last || ((first | second) & (4 * count - 1)) != 0)
         return false;
     char *halves[] = {area->bytes + first, area->bytes + second};
     if (is_load && ((const uint32_t *)values)[0] == ((const uint32_t *)values)[1 + is_wide]) {
         if (!goes_in_steps(level, values, is_wide, 0))
             return false;
-        words[0] = words[1] = (EightWords){0} + (uint32_t)load_element(halves[0], 4);
-        words[2] = words[3] = (EightWords){0} + (uint32_t)load_element(halves[1], 4);
+        do {
+            count--;
+            EightWords *words = (EightWords *)(registers + op->slots[count]);
+            words[0] = words[1] =
+                (EightWords){0} + (uint32_t)load_element(halves[0] + 4 * count, 4);
+            words[2] = words[3] =
+                (EightWords){0} + (uint32_t)load_element(halves[1] + 4 * count, 4);
+        } while (count > 0);
         return true;
     }
-    if (highest + 4 * (HALF - 1ULL) > area->last || !is_far_from_wrapping(addressing, values) ||
+    if (count != 1 || highest + 4 * (HALF - 1ULL) > area->last ||
+        !is_by_words(addressing, op, values) ||
         !goes_in_steps(level, values, is_wide, addressing == BY_INDEX ? 1 : 4))
         return false;
+    EightWords *words = (EightWords *)(registers + op->slots[!is_load]);
     for (size_t half = 0; half < 2; half++)
         copy_words(is_load ? (void *)(words + 2 * half) : halves[half],
                    is_load ? halves[half] : (void *)(words + 2 * half), HALF);

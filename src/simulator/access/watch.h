@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "simulator/execute/span.h"
+#include "simulator/state/span.h"
 
 /* Starts a new epoch, in which shared memory may get these MAY_ accesses. */
 void watch_new_epoch(Block *block, unsigned accesses);

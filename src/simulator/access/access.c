@@ -1,9 +1,9 @@
-#include "simulator/execute/access.h"
+#include "simulator/access/access.h"
 
-#include "simulator/execute/areas.h"
-#include "simulator/execute/fit.h"
-#include "simulator/execute/turns.h"
-#include "simulator/execute/watch.h"
+#include "simulator/access/areas.h"
+#include "simulator/access/fit.h"
+#include "simulator/access/watch.h"
+#include "simulator/state/turns.h"
 
 /* An access that a thread may be waiting on, or that others may be waiting for. */
 static void note_volatile(Warp *warp, const Op *op, const Area *area, const Span *span)

@@ -1,4 +1,4 @@
-#include "simulator/execute/span.h"
+#include "simulator/state/span.h"
 
 /* Gives the compiler a copy of the loop for each size of element. */
 #define FOR_SIZE(size, function, ...)                                                              \

@@ -1,6 +1,6 @@
 /* Loads, stores and atomics. */
 #pragma once
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 void access_set_handlers(Worker *worker);

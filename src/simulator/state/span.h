@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "simulator/execute/state.h"
+#include "simulator/state/state.h"
 
 enum { HALF = LANES / 2 };
 

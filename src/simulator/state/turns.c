@@ -1,4 +1,4 @@
-#include "simulator/execute/turns.h"
+#include "simulator/state/turns.h"
 
 #include <time.h>
 
@@ -157,10 +157,8 @@ void turn_take(Worker *worker)
     wait_for_turn(worker);
     if (worker->grid->is_closed)
         longjmp(worker->escape, ESCAPE_END);
-    if (!play_log(worker)) {
-        worker->grid->restarts++;
+    if (!play_log(worker))
         longjmp(worker->escape, ESCAPE_RESTART);
-    }
     worker->is_speculating = false;
 }
 
@@ -191,7 +189,6 @@ void turn_begin_batch(Worker *worker)
 void turn_end_batch(Worker *worker)
 {
     turn_take(worker);
-    worker->grid->batches++;
     worker->grid->turn = worker->end;
     wake_sleepers(worker->grid);
 }

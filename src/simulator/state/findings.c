@@ -1,9 +1,9 @@
-#include "simulator/execute/findings.h"
+#include "simulator/state/findings.h"
 
 #include <stdio.h>
 
-#include "simulator/execute/turns.h"
 #include "simulator/ptx/arena.h"
+#include "simulator/state/turns.h"
 
 void index_split(uint64_t number, const uint32_t sizes[3], uint32_t index[3])
 {

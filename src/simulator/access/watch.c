@@ -1,11 +1,11 @@
-#include "simulator/execute/watch.h"
+#include "simulator/access/watch.h"
 
 #include <stdlib.h>
 
+#include "simulator/access/areas.h"
 #include "simulator/check/traffic.h"
-#include "simulator/execute/areas.h"
-#include "simulator/execute/findings.h"
 #include "simulator/ptx/arena.h"
+#include "simulator/state/findings.h"
 
 enum { NO_OTHER_OP = STAMP_OP_MASK + 1 };
 
