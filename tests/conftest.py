@@ -17,7 +17,15 @@ from harness import CUCELL, FRONTS, Session, has_gpu, run_cli
 from lender import Lender
 
 # Workers take a file at a time. These go first, so that none is left alone with one at the end.
-LONGEST_FILES = ("same_as_nvcc", "cache", "faults", "packaging", "output_limits", "compile_errors")
+LONGEST_FILES = (
+    "cpu_programs",
+    "same_as_nvcc",
+    "cache",
+    "faults",
+    "packaging",
+    "output_limits",
+    "compile_errors",
+)
 # ipykernel sets these, and they are in the cache's key. With them, both front ends share builds.
 AS_IN_IPYKERNEL = {"FORCE_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "MPLBACKEND": "agg"}
 
