@@ -17,6 +17,7 @@ __global__ void add(const float *a, float *c) {
     c[i] = 1; // add
 }
 __global__ void left(float *a) { a[threadIdx.x + 64] = a[(int)threadIdx.x - 1]; } // left
+__global__ void wrap(double *a) { a[threadIdx.x + 64] = a[threadIdx.x - 1]; } // wrap
 __global__ void plane(float *a, int width) {
     a[(blockIdx.y * 8 + threadIdx.y) * width + threadIdx.x] = 1; // plane
 }
@@ -104,6 +105,9 @@ CASES = {
     ),
     "before-the-start": Case(
         "left<<<1, 32>>>(a);", "left", ["before the start", "Thread 0 .* element -1 of .* {a}"]
+    ),
+    "unsigned-index": Case(
+        "wrap<<<1, 32>>>((double *)a);", "wrap", ["Thread 0 .* element 4294967295 of .* {a}"]
     ),
     "two-dimensions": Case(
         "plane<<<dim3(1, 16), dim3(8, 8)>>>(a, 8);",

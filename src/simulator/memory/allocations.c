@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "simulator/memory/space.h"
+#include "wire/journal.h"
 
 enum {
     ALIGNMENT = 512,
@@ -24,8 +25,8 @@ enum {
  * on a device pointer, and on freed memory, with the address that it used.
  */
 static Space host_space = {.first = 0x200000000000, .end = 0x2A0000000000};
-static Space heap_space = {.first = 0x2C0000000000, .end = 0x300000000000};
-static Space device_space = {.first = 0x300000000000, .end = 0x500000000000};
+static Space heap_space = {.first = SIMULATED_MEMORY_START, .end = 0x300000000000};
+static Space device_space = {.first = 0x300000000000, .end = SIMULATED_MEMORY_END};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool follows_writes;
@@ -86,12 +87,19 @@ bool allocation_has_neighbours(const Allocation *allocation)
     return allocation->base < space->first || allocation->base >= space->end;
 }
 
-/* The first allocations get the widest gaps, since most programs make no others. */
+/*
+ * The first allocations get the widest gaps, since most programs make no others. Theirs hold any
+ * 32-bit index, such as the 4294967295 that threadIdx.x - 1 can be.
+ */
 static uint64_t margin_for(const Space *space, uint64_t size)
 {
-    enum { FEW = 1 << 10, MANY = 1 << 18, SHARE = 16 };
-    uint64_t room = (space->end - space->first) / SHARE;
-    return size + (space->placed < FEW ? room / FEW : space->placed < MANY ? room / MANY : 4096);
+    static const struct {
+        uint64_t count, share;
+    } tiers[] = {{56, 1 << 8}, {1 << 10, 1 << 14}, {1 << 18, 1 << 22}};
+    for (size_t i = 0; i < sizeof tiers / sizeof *tiers; i++)
+        if (space->placed < tiers[i].count)
+            return size + (space->end - space->first) / tiers[i].share;
+    return size + 4096;
 }
 
 /* The address is only a hint: a machine with fewer address bits chooses another. */

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "simulator/memory/allocations.h"
+#include "simulator/memory/allocation.h"
 
 /* These are recycled and never freed, so a pointer to one is always safe to follow. */
 typedef struct Record {
