@@ -77,6 +77,7 @@ PRINTED = {
     "text_order": "0 1 2 3 ",
     "watched_memory": "200",
     "polled_kernel": "2",
+    "signals_between_streams": "0 1 1 1",
     "host_threads": "12000 0",
     "thread_streams": "0 8",
     "calls_in_callback": "800 0 0",

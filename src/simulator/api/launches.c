@@ -257,6 +257,7 @@ static Error launch_kernel(const void *key, Configuration configuration, void *c
     queued->number = ++launch_count;
     queued->work = (Work){WORK_ORDINARY, run_kernel, .is_activity = true,
                           .activity.kind = ACTIVITY_KERNEL, .kernel = kernel->function->name};
+    queued->work.may_wait = kernel->needs.may_wait;
     memcpy(queued->work.activity.grid, launch.grid, sizeof launch.grid);
     memcpy(queued->work.activity.block, launch.block, sizeof launch.block);
     Point end = queue_after_next(stream);

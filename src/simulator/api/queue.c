@@ -65,9 +65,14 @@ static bool holds_up(const Stream *stream, Point point)
             (point.kind == STREAM_BLOCKING && stream->kind == STREAM_DEFAULT));
 }
 
-/* The newest work goes first, which shows up a program that forgot to order two streams. */
+/*
+ * The newest work goes first, which shows up a program that forgot to order two streams. Kernels
+ * that may signal to each other keep their order.
+ */
 static bool goes_before(const Stream *one, const Stream *other)
 {
+    if (one->first->may_wait && other->first->may_wait)
+        return one->first->number < other->first->number;
     if (one->priority != other->priority)
         return one->priority < other->priority;
     return one->first->number > other->first->number;
@@ -168,6 +173,21 @@ static void run_first(Stream *stream)
     pthread_cond_broadcast(&work_ended);
 }
 
+/* Nothing else runs during a kernel, so one that may wait lets other kernels and copies go first.
+ */
+static Stream *next_to_run(Stream *stream)
+{
+    for (Stream *earlier; (earlier = obstacle_to_first(stream)) != NULL;)
+        stream = earlier;
+    if (!stream->first->may_wait)
+        return stream;
+    for (Stream *other = busy_streams; other != NULL; other = other->next_busy)
+        if (other->first->is_activity && !other->first->may_wait &&
+            obstacle_to_first(other) == NULL)
+            return other;
+    return stream;
+}
+
 static void run_to(Point point)
 {
     for (Stream *stream; (stream = obstacle_to(point)) != NULL;) {
@@ -175,9 +195,7 @@ static void run_to(Point point)
             pthread_cond_wait(&work_ended, &api_lock);
             continue;
         }
-        for (Stream *earlier; (earlier = obstacle_to_first(stream)) != NULL;)
-            stream = earlier;
-        run_first(stream);
+        run_first(next_to_run(stream));
     }
 }
 

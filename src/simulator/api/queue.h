@@ -33,6 +33,7 @@ typedef struct Work {
     /* Unless this is a marker it is called without the lock. An error is a fault. May be NULL. */
     Error (*run)(struct Work *work);
     Point awaited;
+    bool may_wait; /* it is a kernel that may spin until another stream sets a flag */
     /* For the timeline. The queue adds the stream and the times. */
     bool is_activity;
     ActivityRecord activity;

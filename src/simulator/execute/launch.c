@@ -19,7 +19,7 @@ KernelNeeds kernel_needs(PtxFunction *kernel)
 {
     const Kernel *decoded = kernel_of(kernel);
     return (KernelNeeds){decoded->static_shared, decoded->local_bytes,
-                         decoded->routines[0]->parameter_bytes};
+                         decoded->routines[0]->parameter_bytes, decoded->synchronises_by_hand};
 }
 
 static void run_blocks(Worker *worker)

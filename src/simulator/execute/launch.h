@@ -6,6 +6,7 @@
 typedef struct {
     uint32_t static_shared, local_bytes; /* with those of the functions that it calls */
     uint32_t parameter_bytes; /* each parameter is at the next multiple of its alignment */
+    bool may_wait;            /* for memory that something else writes */
 } KernelNeeds;
 
 /* The kernel's module must be loaded. Any thread may call this. */
