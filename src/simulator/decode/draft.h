@@ -108,9 +108,10 @@ void flow_order(Draft *draft);
 /* The op that can follow `index` in its `which`th way, or UINT32_MAX after the last. */
 uint32_t flow_successor(const Draft *draft, uint32_t index, uint32_t which);
 
-/* simplify.c, contraction.c, indexing.c, sharing.c and slots.c */
+/* The passes, each in a file of its own. */
 void simplify(Draft *draft);
 void contract_products(Draft *draft);
 void index_accesses(Draft *draft);
+void hoist_prologue(Draft *draft);
 void sharing_describe(Draft *draft);
 void slots_assign(Draft *draft);

@@ -49,6 +49,10 @@ Routine *routine_of(PtxFunction *function)
     if (!function->module->is_debug)
         contract_products(&draft);
     flow_order(&draft);
+    if (function->is_kernel) {
+        hoist_prologue(&draft);
+        flow_order(&draft);
+    }
     sharing_describe(&draft);
     slots_assign(&draft);
     finish(&draft);

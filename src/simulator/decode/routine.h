@@ -123,6 +123,7 @@ typedef enum {
     PRESET_TOTAL_SHARED,
     PRESET_WORKSPACE, /* shifted right by `value` */
     PRESET_FRAME,     /* the local address of this call's variables */
+    PRESET_PROLOGUE,  /* the result of an op in the prologue */
     /* These are set again for each block. */
     PRESET_BLOCK,
     PRESET_MULTIPROCESSOR,
@@ -142,8 +143,8 @@ typedef struct {
 typedef struct Routine {
     PtxFunction *function;
     Op *ops;
-    uint32_t op_count;
-    Preset *presets; /* in the order of their kinds */
+    uint32_t op_count, prologue_count; /* see hoisting.c */
+    Preset *presets;                   /* in the order of their kinds */
     uint32_t preset_count, first_block_preset;
     uint32_t register_bytes, local_bytes, parameter_bytes;
 

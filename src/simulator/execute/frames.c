@@ -117,6 +117,8 @@ Frame *frame_for_kernel(Warp *warp)
     frame->local_end = routine->local_bytes;
     for (uint32_t i = 0; i < routine->first_block_preset; i++)
         fill(warp, frame, &routine->presets[i]);
+    for (const Op *op = routine->ops; op < routine->ops + routine->prologue_count; op++)
+        op->compute(frame->registers, op->slots, op->options);
     return frame;
 }
 

@@ -14,6 +14,8 @@
 
 /* A batch is long enough to be worth passing the turn for, and its log still fits in the cache. */
 enum { BATCH_NANOSECONDS = 100000, WORKSPACE_SIZE = 64 };
+/* What a block counts for, beside its loops, in the wait for the next look at the clock. */
+enum { REPETITIONS_PER_BLOCK = 128 };
 
 KernelNeeds kernel_needs(PtxFunction *kernel)
 {
@@ -27,7 +29,10 @@ static void run_blocks(Worker *worker)
     turn_begin_batch(worker);
     Block *block = worker->blocks != NULL ? worker->blocks : block_new(worker);
     for (worker->current = worker->first; worker->current < worker->end; worker->current++) {
-        helpers_poll(worker);
+        worker->until_poll -= REPETITIONS_PER_BLOCK;
+        if (worker->until_poll < 0)
+            helpers_poll(worker);
+        turn_poll(worker);
         block_start(block, worker->current);
         if (!block_run(block)) {
             residents_run(worker);

@@ -102,7 +102,7 @@ void warp_start(Warp *warp)
     frame_restart_kernel(warp);
     warp->frame = warp->kernel_frame;
     warp->registers = warp->frame->registers;
-    warp->resume = warp->frame->routine->ops;
+    warp->resume = warp->frame->routine->ops + warp->frame->routine->prologue_count;
     warp->stop = LEFT;
     group_set_active(warp, warp->live);
 }
