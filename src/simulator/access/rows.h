@@ -86,6 +86,11 @@ ALWAYS_INLINE bool rows_move(VectorLevel level, Addressing addressing, bool is_l
         !goes_in_steps(level, values, is_wide, addressing == BY_INDEX ? 1 : 4))
         return false;
     EightWords *words = (EightWords *)(registers + op->slots[!is_load]);
+    /* The next block of a 2D grid goes on along the same rows, which the processor cannot guess. */
+    if (addressing != BY_NARROW_ADDRESS) {
+        __builtin_prefetch(halves[0] + 128, 0, 2);
+        __builtin_prefetch(halves[1] + 128, 0, 2);
+    }
     for (size_t half = 0; half < 2; half++)
         copy_words(is_load ? (void *)(words + 2 * half) : halves[half],
                    is_load ? halves[half] : (void *)(words + 2 * half), HALF);
