@@ -208,6 +208,45 @@ def test_races_on_shared_memory(lasting, name):
     assert (result.status == "ok") == (name in RACE_FREE), result
 
 
+def test_what_the_compiler_loads_but_never_uses_is_no_access(lasting):
+    kernels = """
+    __global__ void seven(float *v) {
+        extern __shared__ float taps[];
+        if (threadIdx.x < 7) taps[threadIdx.x] = 1;
+        __syncthreads();
+        for (int i = 0; i < 7; i++) v[threadIdx.x] += taps[i];
+    }
+    __global__ void fourth(float *v) {
+        __shared__ float4 s[64];
+        int t = threadIdx.x;
+        s[t] = make_float4(1, 2, 3, v[t]);
+        __syncthreads();
+        v[t] += s[63 - t].x + s[63 - t].y + s[63 - t].z;
+        s[t].w = t;
+        __syncthreads();
+        v[t] += s[63 - t].w;
+    }
+    struct Padded { char a; double b; short c; };
+    __global__ void padding(Padded *first, Padded *second) {
+        __shared__ Padded s[64];
+        int t = threadIdx.x;
+        s[t].a = first[t].a = 1, s[t].b = first[t].b = 2, s[t].c = first[t].c = 3;
+        __syncthreads();
+        second[t] = s[63 - t], second[64 + t] = first[63 - t];
+    }
+    """
+    main = """
+    float *v = zeros<float>(64);
+    Padded *p;
+    cudaMalloc(&p, 192 * sizeof *p);
+    seven<<<1, 64, 28>>>(v), fourth<<<1, 64>>>(v), padding<<<1, 64>>>(p, p + 64);
+    cudaDeviceSynchronize();
+    printf("%g", v[0]);
+    """
+    result = run(lasting, kernels, main, "--sanitize")
+    assert (result.status, result.stdout) == ("ok", "76"), result
+
+
 SEEDS = [1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 61))]
 
 

@@ -116,7 +116,7 @@ static const Op *access_with_search(Warp *warp, const Op *op)
         EACH_ACTIVE(lane, lanes) {
             uint64_t address = reach_of(warp, op, lane).address;
             span.offsets[lane] = (uint32_t)(address - area.start);
-            if (address - area.start <= area.last && (address & (first.size - 1)) == 0)
+            if (address - area.start <= area.last && (address & (first.alignment - 1)) == 0)
                 span.lanes |= 1U << lane;
         }
         lanes &= ~span.lanes;

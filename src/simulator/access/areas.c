@@ -21,7 +21,12 @@ Reach reach_of(const Warp *warp, const Op *op, unsigned lane)
     uint64_t address = offset_of_lane(op, addressing_of(op), &from_zero, values, lane);
     if (addressing_of(op) == BY_NARROW_ADDRESS)
         address += op->memory.space == PTX_SHARED ? SHARED_WINDOW : LOCAL_WINDOW;
-    return (Reach){op, lane, address, op->memory.size * op->memory.count, op->kind != OP_LOAD};
+    return (Reach){op,
+                   lane,
+                   address,
+                   op->memory.size * op->memory.count,
+                   op->memory.alignment,
+                   op->kind != OP_LOAD};
 }
 
 static bool is_in_window(uint64_t address, uint64_t window)
@@ -97,7 +102,7 @@ static FindingKind judge(const Allocation *memory, const Reach *reach)
         return FINDING_OUT_OF_BOUNDS;
     if (memory->is_freed)
         return FINDING_FREED;
-    if ((reach->address & (reach->size - 1)) != 0)
+    if ((reach->address & (reach->alignment - 1)) != 0)
         return FINDING_MISALIGNED;
     if (reach->is_write &&
         (memory->region == REGION_CONSTANT || memory->region == REGION_PARAMETERS))
@@ -148,7 +153,7 @@ void area_remember(Warp *warp, const Op *op, Area *area)
                      launch->counted == NULL && !launch->checks_unwritten &&
                      !launch->checks_global_races;
     area->is_for_rows = area->is_plain && op->memory.size == 4 &&
-                        (area->start & (4U * op->memory.count - 1)) == 0 &&
+                        (area->start & (op->memory.alignment - 1U)) == 0 &&
                         (area->space == PTX_SHARED) == (op->memory.space == PTX_SHARED);
     warp->worker->areas[op->id] = *area;
 }

@@ -7,7 +7,7 @@ typedef struct {
     const Op *op;
     unsigned lane;
     uint64_t address; /* generic */
-    unsigned size;
+    unsigned size, alignment;
     bool is_write;
 } Reach;
 

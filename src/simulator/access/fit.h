@@ -16,7 +16,7 @@ ALWAYS_INLINE bool fit_regular(VectorLevel level, Addressing addressing, const v
         offset_of_lane(op, addressing, area, values, HALF - 1) != first + (HALF - 1) * step ||
         offset_of_lane(op, addressing, area, values, LANES - 1) != second + (HALF - 1) * step ||
         first + (HALF - 1) * step > last || second + (HALF - 1) * step > last ||
-        ((first | second | step | area->start) & (op->memory.size * op->memory.count - 1)) != 0)
+        ((first | second | step | area->start) & (op->memory.alignment - 1U)) != 0)
         return false;
     span->is_regular = true;
     span->step = (int32_t)step;
@@ -32,7 +32,7 @@ ALWAYS_INLINE bool fit_listed(Addressing addressing, const void *values, const O
 {
     uint32_t lanes = span->lanes;
     uint32_t last = area->last;
-    uint32_t misaligned = op->memory.size * op->memory.count - 1;
+    uint32_t misaligned = op->memory.alignment - 1U;
     uint32_t outside = 0;
     EACH_LANE(lane) {
         uint64_t distance = offset_of_lane(op, addressing, area, values, lane);

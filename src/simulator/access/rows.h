@@ -61,11 +61,11 @@ ALWAYS_INLINE bool rows_move(VectorLevel level, Addressing addressing, bool is_l
 {
     bool is_wide = addressing == BY_WIDE_ADDRESS;
     size_t count = op->memory.count;
-    const void *values = registers + op->slots[is_load ? count : 0];
+    const void *values = registers + op->slots[op->result_count];
     uint64_t first = offset_of_lane(op, addressing, area, values, 0);
     uint64_t second = offset_of_lane(op, addressing, area, values, HALF);
     uint64_t highest = first > second ? first : second;
-    if (highest > area->last || ((first | second) & (4 * count - 1)) != 0)
+    if (highest > area->last || ((first | second) & (op->memory.alignment - 1U)) != 0)
         return false;
     char *halves[] = {area->bytes + first, area->bytes + second};
     if (is_load && ((const uint32_t *)values)[0] == ((const uint32_t *)values)[1 + is_wide]) {
@@ -81,7 +81,7 @@ ALWAYS_INLINE bool rows_move(VectorLevel level, Addressing addressing, bool is_l
         } while (count > 0);
         return true;
     }
-    if (count != 1 || highest + 4 * (HALF - 1ULL) > area->last ||
+    if (op->memory.alignment != 4 || highest + 4 * (HALF - 1ULL) > area->last ||
         !is_by_words(addressing, op, values) ||
         !goes_in_steps(level, values, is_wide, addressing == BY_INDEX ? 1 : 4))
         return false;

@@ -120,8 +120,8 @@ static bool may_be_signal(const Kernel *kernel, const Op *op)
 }
 
 /* Returns the lanes whose memory has not been written. */
-static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History history,
-                            uint64_t position, FindingKind kind)
+static uint32_t check_bytes(Warp *warp, const Op *op, const Span *span, History history,
+                            uint64_t position, unsigned size, FindingKind kind)
 {
     RaceResult result;
     uint32_t offsets[LANES];
@@ -129,8 +129,7 @@ static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History 
         offsets[lane] = span_offset(span, lane) + position % 4;
     history.reads += position / 4 * 4 >> history.shift;
     history.writes += position / 4 * 4 >> history.shift;
-    races_check(&history, offsets, span->lanes, op->memory.size * op->memory.count, access_of(op),
-                stamp_of(warp, op), &result);
+    races_check(&history, offsets, span->lanes, size, access_of(op), stamp_of(warp, op), &result);
     if (op->kind == OP_STORE)
         EACH_ACTIVE(lane, result.racing & ~result.unwritten)
             result.racing &= ~((uint32_t)changes_nothing(warp, op, span, lane) << lane);
@@ -142,6 +141,28 @@ static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History 
             warn(warp, op, kind, result.racing, earlier);
     }
     return result.unwritten;
+}
+
+static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History history,
+                            uint64_t position, FindingKind kind)
+{
+    unsigned size = op->memory.size;
+    if (op->memory.unused == 0)
+        return check_bytes(warp, op, span, history, position, size * op->memory.count, kind);
+    uint32_t unwritten = span->lanes;
+    for (unsigned i = 0; i < op->memory.count; i++, position += size)
+        if ((op->memory.unused >> i & 1) == 0)
+            unwritten &= check_bytes(warp, op, span, history, position, size, kind);
+    return unwritten;
+}
+
+/* Copying a structure reads its padding, which lies within the same 8 bytes as a member. */
+static bool may_be_shared_padding(const History *history, uint64_t position)
+{
+    for (uint64_t byte = position / 8 * 8; byte < position / 8 * 8 + 8; byte++)
+        if (history->writes[byte >> history->shift] >= history->first_valid)
+            return true;
+    return false;
 }
 
 /* CUB and Thrust read whole tiles of shared memory, and then ignore what was not written. */
@@ -157,18 +178,24 @@ void watch_shared(Warp *warp, const Op *op, const Area *area, const Span *span)
 {
     const History *history = &warp->block->history;
     if (span->is_regular && area->is_plain && span->step == 1 << history->shift &&
+        span->step == op->memory.alignment &&
         warp->worker->check_rows(history, (area->position + span->halves[0]) >> history->shift,
                                  (area->position + span->halves[1]) >> history->shift,
                                  op->kind == OP_STORE, stamp_of(warp, op)))
         return;
     uint32_t unwritten =
         check_races(warp, op, span, warp->block->history, area->position, FINDING_SHARED_RACE);
-    if (unwritten != 0 && op->kind != OP_STORE && warp->worker->grid->launch->checks_unwritten &&
-        !is_in_library(op))
+    if (op->kind == OP_STORE || !warp->worker->grid->launch->checks_unwritten)
+        return;
+    EACH_ACTIVE(lane, op->memory.is_only_copied ? unwritten : 0)
+        if (may_be_shared_padding(history, area->position + span_offset(span, lane)))
+            unwritten &= ~(1U << lane);
+    if (unwritten != 0 && !is_in_library(op))
         warn(warp, op, FINDING_UNWRITTEN, unwritten, 0);
 }
 
-/* A structure's padding is never written, so an access counts only if none of its bytes was. */
+/* Padding is never written, so an access counts only if none of its bytes was, or for a copy none
+ * of the 8 around it. */
 static void check_written(Warp *warp, const Op *op, const Span *span, uint8_t *written,
                           uint64_t position)
 {
@@ -177,7 +204,8 @@ static void check_written(Warp *warp, const Op *op, const Span *span, uint8_t *w
         bool was_written = false;
         for (unsigned i = 0; i < op->memory.size * op->memory.count; i++) {
             uint64_t byte = position + span_offset(span, lane) + i;
-            was_written |= written[byte / 8] >> byte % 8 & 1;
+            was_written |=
+                (written[byte / 8] & (op->memory.is_only_copied ? 0xFF : 1 << byte % 8)) != 0;
             written[byte / 8] |= (op->kind != OP_LOAD) << byte % 8;
         }
         unwritten |= (uint32_t)!was_written << lane;
@@ -225,7 +253,7 @@ void watch_traffic(Warp *warp, const Op *op, const Area *area, const Span *span)
 {
     Counts *counts = &warp->worker->grid->counts[op->id];
     AccessKind kind = access_of(op);
-    unsigned size = op->memory.size * op->memory.count;
+    unsigned size = op->memory.alignment;
     /* The lanes of one request may be in several allocations. */
     bool is_first = (span->lanes & warp->active & -warp->active) != 0;
     uint32_t offsets[LANES];

@@ -112,6 +112,7 @@ uint32_t flow_successor(const Draft *draft, uint32_t index, uint32_t which);
 void simplify(Draft *draft);
 void contract_products(Draft *draft);
 void index_accesses(Draft *draft);
+void describe_loads(Draft *draft);
 void hoist_prologue(Draft *draft);
 void sharing_describe(Draft *draft);
 void slots_assign(Draft *draft);

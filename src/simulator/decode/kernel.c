@@ -87,7 +87,8 @@ static void describe_accesses(Kernel *kernel, const Routine *routine)
     for (const Op *op = routine->ops; op < routine->ops + routine->op_count; op++) {
         if (!op_is_access(op) || op->memory.space == PTX_LOCAL)
             continue;
-        uint8_t shift = (uint8_t)__builtin_ctz(op->memory.size * op->memory.count);
+        uint8_t shift = (uint8_t)__builtin_ctz(
+            op->memory.unused != 0 ? op->memory.size : op->memory.size * op->memory.count);
         if (op->memory.space != PTX_GLOBAL && shift < kernel->shared_shift)
             kernel->shared_shift = shift;
         if (op->memory.space != PTX_SHARED && shift < kernel->global_shift)

@@ -103,6 +103,8 @@ bool lower_control(Draft *draft)
     } else if (modifiers_opcode_is(modifiers, "nanosleep")) {
         PtxType type = modifiers_take_type(modifiers);
         draft_add(draft, OP_SLEEP, 0, VALUES(operand_read(draft, operand_at(draft, 0), type)));
+    } else if (modifiers_opcode_is(modifiers, "pmevent")) {
+        modifiers_take(modifiers, "mask"); /* it only counts, for a profiler */
     } else if (modifiers_opcode_is(modifiers, "griddepcontrol")) {
         /* A kernel starts only when those before it have ended, so there is nothing to wait for. */
         modifiers_take_one_of(modifiers, "wait launch_dependents");

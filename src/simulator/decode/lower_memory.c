@@ -63,6 +63,7 @@ Op *lower_access(Draft *draft, OpKind kind, Address address, unsigned size, cons
     op->memory.space = address.space;
     op->memory.size = (uint8_t)size;
     op->memory.count = kind == OP_ATOMIC ? 1 : (uint8_t)count;
+    op->memory.alignment = (uint8_t)(size * op->memory.count);
     if (size == 0 || size > 8)
         draft->refused = draft->instruction->name;
     return op;

@@ -46,6 +46,7 @@ Routine *routine_of(PtxFunction *function)
     flow_order(&draft);
     simplify(&draft);
     index_accesses(&draft);
+    describe_loads(&draft);
     if (!function->module->is_debug)
         contract_products(&draft);
     flow_order(&draft);

@@ -76,6 +76,10 @@ typedef struct {
             /* For global memory, and for shared, which keeps tiny floats. NULL adds integers. */
             Combine combine[2];
             uint8_t space, size, count; /* `size` is that of one element */
+            /* Of the instruction's whole vector. `count` leaves out what is unused at its end. */
+            uint8_t alignment;
+            uint8_t unused;      /* a bit for each other element that nothing reads */
+            bool is_only_copied; /* what it loads is only stored again */
             bool is_volatile;
             /* If it is set, the address is an index, and the last slot has the array's address. */
             uint16_t scale;

@@ -1,4 +1,4 @@
-/* Removes the copies that PTX is full of, and the results of atomics that nothing reads. */
+/* Removes the copies that PTX is full of, and the results that nothing reads. */
 #include <string.h>
 
 #include "simulator/decode/draft.h"
@@ -31,4 +31,33 @@ void simplify(Draft *draft)
     for (Op *op = draft->ops; op < draft->ops + draft->op_count; op++)
         for (unsigned i = op->result_count; i < op->slot_count; i++)
             op->slots[i] = originals[op->slots[i]];
+}
+
+/*
+ * The compiler loads three neighbours as a vector of four. The fourth is no access of the
+ * program's, so it must not be found out of bounds or in a race.
+ */
+static void trim_load(const Draft *draft, Op *op)
+{
+    while (op->memory.count > 1 && draft->values[op->slots[op->memory.count - 1]].uses == 0)
+        op->memory.count--;
+    for (unsigned i = 0; i + 1 < op->memory.count; i++)
+        op->memory.unused |= (uint8_t)((draft->values[op->slots[i]].uses == 0) << i);
+}
+
+void describe_loads(Draft *draft)
+{
+    draft_count_uses(draft);
+    uint32_t *stores = arena_allocate(draft->scratch, draft->value_count, sizeof *stores);
+    for (const Op *op = draft->ops; op < draft->ops + draft->op_count; op++)
+        for (unsigned i = 0; op->kind == OP_STORE && i < op->memory.count; i++)
+            stores[op->slots[1 + i]]++;
+    for (Op *op = draft->ops; op < draft->ops + draft->op_count; op++) {
+        if (op->kind != OP_LOAD)
+            continue;
+        trim_load(draft, op);
+        op->memory.is_only_copied = true;
+        for (unsigned i = 0; i < op->memory.count; i++)
+            op->memory.is_only_copied &= stores[op->slots[i]] == draft->values[op->slots[i]].uses;
+    }
 }

@@ -20,7 +20,7 @@ static bool read_memory(DeviceReader *reader, uint64_t address, void *bytes, siz
 {
     Caller *caller = (Caller *)reader;
     for (size_t i = 0; i < size; i++) {
-        Reach reach = {caller->op, caller->lane, address + i, 1, false};
+        Reach reach = {caller->op, caller->lane, address + i, 1, 1, false};
         Area area = area_find(caller->warp, &reach);
         size_t own = area.space == PTX_LOCAL ? caller->lane * caller->warp->local_stride : 0;
         ((char *)bytes)[i] = area.bytes[own + reach.address - area.start];
