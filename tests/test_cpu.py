@@ -108,12 +108,17 @@ def test_a_gpu_that_cannot_be_used_stays_an_error(
 
 
 @pytest.mark.no_gpu
-@pytest.mark.parametrize(("kind", "uses_cpu"), [("0x030200", False), ("0x068000", True)])
-def test_a_card_with_no_driver_stays_an_error(tmp_path, kind, uses_cpu):
+@pytest.mark.parametrize(
+    ("kind", "driver", "uses_cpu"),
+    [("0x030200", "nouveau", False), ("0x068000", "none", True), ("0x030200", "nvidia", True)],
+    ids=["card", "bridge", "another container's"],
+)
+def test_a_card_with_no_driver_stays_an_error(tmp_path, kind, driver, uses_cpu):
     (tmp_path / "a.c").write_text(COUNT_DEVICES)
     (tmp_path / "pci/card").mkdir(parents=True)
     (tmp_path / "pci/card/vendor").write_text("0x10de\n")
     (tmp_path / "pci/card/class").write_text(f"{kind}\n")
+    (tmp_path / "pci/card/driver").symlink_to(f"../drivers/{driver}")
     mount = 'mount --bind pci /sys/bus/pci/devices && exec "$@"'
     private = ["unshare", "--map-root-user", "--mount", "/bin/sh", "-c", mount, "-"]
     if subprocess.run([*private, "/bin/true"], cwd=tmp_path, capture_output=True).returncode != 0:

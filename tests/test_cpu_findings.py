@@ -18,6 +18,7 @@ __global__ void add(const float *a, float *c) {
 }
 __global__ void left(float *a) { a[threadIdx.x + 64] = a[(int)threadIdx.x - 1]; } // left
 __global__ void wrap(double *a) { a[threadIdx.x + 64] = a[threadIdx.x - 1]; } // wrap
+__global__ void before(float *a) { a[threadIdx.x - 1] = 1; } // before
 __global__ void plane(float *a, int width) {
     a[(blockIdx.y * 8 + threadIdx.y) * width + threadIdx.x] = 1; // plane
 }
@@ -138,6 +139,17 @@ CASES = {
         "cudaFree(a); // free\npoke<<<1, 1>>>(n);",
         "poke",
         ["memory that has been freed", "allocated at {a} and freed at {free}"],
+    ),
+    "reset": Case(
+        "cudaDeviceReset(); // reset\ncudaMemset(a, 0, 4); // late", "late", ["freed at {reset}"]
+    ),
+    "unsigned-index": Case(
+        "before<<<1, 32>>>(a);", "before", ["element 4294967295 of .* {a}", "index is unsigned"]
+    ),
+    "freed-host-pointer": Case(
+        "void *big = malloc(1 << 24); poke<<<1, 1>>>((int *)big); free(big);",
+        "poke",
+        ["through a host pointer"],
     ),
     "misaligned": Case(
         "poke<<<1, 1>>>((int *)((char *)a + 1));",

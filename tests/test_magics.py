@@ -114,11 +114,11 @@ def test_nsys_gets_its_flags_and_the_program(start, tmp_path, front):
     )
     nsys.chmod(0o755)
     notebook = start(front, env={"PATH": f"{nsys.parent}:{os.environ['PATH']}"})
-    result = ok(notebook, f'%%cuda -p -l nsys -a "profile -t cuda"\n{HELLO}')
+    result = ok(notebook, f'%%cuda --device gpu -p -l nsys -a "profile -t cuda"\n{HELLO}')
     if "Generat" in result.stdout + result.stderr + result.notes:
         pytest.skip("the toolkit's own nsys comes before the PATH")
     assert result.stdout == "[profile][-t][cuda]hello\n"
-    long = '--profile --profiler nsys --profiler-args "profile --stats=true"'
+    long = '--device gpu --profile --profiler nsys --profiler-args "profile --stats=true"'
     assert ok(notebook, f"%%cuda {long}\n{HELLO}").stdout == "[profile][--stats=true]hello\n"
     ok(notebook, '%cuda_defaults --profiler nsys --profiler-args "launch"')
     assert ok(notebook, f"%%cuda -p\n{HELLO}").stdout == "[launch]hello\n"

@@ -25,6 +25,10 @@ static void add_room(const Story *story)
 
 static const char *bounds_cure(const Finding *finding)
 {
+    guint64 index = (finding->address - finding->region_base) / MAX(finding->size, 1);
+    if (index <= G_MAXUINT32 && index > G_MAXUINT32 - G_MAXUINT16)
+        return "The index is unsigned, as threadIdx.x is, so subtracting from 0 wrapped round. Use "
+               "an int, and check it.";
     if (finding->region == REGION_DYNAMIC_SHARED)
         return "An extern __shared__ array gets its size from the launch, in bytes: "
                "<<<blocks, threads, n * sizeof(float)>>>.";
@@ -83,7 +87,9 @@ const char *tell_not_device_memory(const Story *story)
     gboolean is_null =
         story->facts->memory.kind == MEMORY_NULL || finding->address < 4096 ||
         (has_argument && argument->kind == MEMORY_NULL && finding->address >> 32 == 0);
-    gboolean is_host = story->facts->memory.kind == MEMORY_HOST;
+    /* Host memory may have been freed since, but Linux keeps it all above the simulator's. */
+    gboolean is_host = story->facts->memory.kind == MEMORY_HOST ||
+                       (finding->address >= SIMULATED_MEMORY_END && finding->address >> 48 == 0);
     const char *verb = access_verb(&finding->thread);
     story_begin(story, "the kernel %s %s through %s", story->kernel, verb,
                 is_null   ? "a null pointer"

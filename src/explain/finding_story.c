@@ -175,6 +175,8 @@ char *story_element(const Story *story)
     g_autofree char *memory = story_memory(story);
     gint64 offset = (gint64)(finding->address - finding->region_base);
     gint64 size = MAX(finding->size, 1);
+    if (finding->region == REGION_SHARED && finding->region_size == 0)
+        return g_strdup_printf("%u bytes far outside all of its shared arrays", (guint)size);
     if (offset % size == 0)
         return g_strdup_printf("%u-byte element %" G_GINT64_FORMAT " of %s", (guint)size,
                                offset / size, memory);

@@ -55,6 +55,16 @@ void allocation_free(uintptr_t base, const void *site)
     }
 }
 
+void allocations_free_all(const void *site)
+{
+    for (Pointee *entry = ring; entry < ring + REMEMBERED; entry++) {
+        if (entry->size > 0 && !entry->is_freed) {
+            entry->is_freed = true;
+            stack_of_site(&entry->freed, site);
+        }
+    }
+}
+
 /* Probes with access(), which fails with EFAULT where a read would crash, as on device memory. */
 static bool is_readable(uintptr_t address)
 {

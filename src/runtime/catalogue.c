@@ -137,6 +137,8 @@ static bool does_work(const Import *import)
 /* The functions that never touch a GPU. cuRAND's do only with a generator that is made for one. */
 static bool works_without_gpu(const Import *import)
 {
+    if (contains_any(import->name, NAMES("GetVersion", "GetCudartVersion", "GetProperty")))
+        return true;
     if (import->api == API_CURAND)
         return !is_named(import->name, "curandCreateGenerator") &&
                !is_named(import->name, "curandCreatePoissonDistribution");

@@ -111,6 +111,7 @@ void simulation_note_findings(void);
 /* allocations.c */
 void allocation_add(MemoryKind kind, uintptr_t base, uint64_t size, const void *site);
 void allocation_free(uintptr_t base, const void *site);
+void allocations_free_all(const void *site);
 /* Safe in a signal handler. */
 void pointee_describe(uintptr_t address, Pointee *pointee);
 

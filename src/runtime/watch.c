@@ -114,6 +114,11 @@ static void note_success(const Call *call, uint64_t last_launch)
     case ROLE_PIN:
         allocation_add(MEMORY_PINNED, w[0], w[1], call->site);
         break;
+    case ROLE_RESET:
+        /* With real GPUs, some of the allocations may be another device's. */
+        if (is_simulated())
+            allocations_free_all(call->site);
+        break;
     case ROLE_FREE:
         allocation_free(w[0], call->site);
         break;

@@ -13,13 +13,23 @@ static gboolean pci_field_starts(const char *device, const char *field, const ch
     return text != NULL && g_str_has_prefix(text, start);
 }
 
+/* A card that works but has no node in /dev was given to another container or virtual machine. */
+static gboolean has_driver(const char *device)
+{
+    g_autofree char *path = g_build_filename(PCI_DEVICES, device, "driver", NULL);
+    g_autofree char *target = g_file_read_link(path, NULL);
+    return target != NULL &&
+           (g_str_has_suffix(target, "/nvidia") || g_str_has_suffix(target, "/vfio-pci"));
+}
+
 /* NVIDIA also makes bridges and switches, so the class counts too. */
-static gboolean has_card(void)
+static gboolean has_idle_card(void)
 {
     g_auto(GStrv) devices = folder_list(PCI_DEVICES);
     char **device = devices;
-    while (*device != NULL && !(pci_field_starts(*device, "vendor", NVIDIA_VENDOR) &&
-                                pci_field_starts(*device, "class", DISPLAY_CLASS)))
+    while (*device != NULL &&
+           !(pci_field_starts(*device, "vendor", NVIDIA_VENDOR) &&
+             pci_field_starts(*device, "class", DISPLAY_CLASS) && !has_driver(*device)))
         device++;
     return *device != NULL;
 }
@@ -28,7 +38,7 @@ static gpointer find_gpu(gpointer unused)
 {
     (void)unused;
     g_auto(GStrv) nodes = files_matching("/dev", "nvidia[0-9]*");
-    return GINT_TO_POINTER(*nodes != NULL || has_card());
+    return GINT_TO_POINTER(*nodes != NULL || has_idle_card());
 }
 
 gboolean hardware_shows_gpu(void)

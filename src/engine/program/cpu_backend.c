@@ -185,7 +185,7 @@ static gboolean show_devices(const Program *program, GError **error)
 static void describe_machine(const Program *program, GPtrArray *rows)
 {
     g_autofree char *summary = gpu_summary(machine_gpu(program->machine, 0));
-    words_add_all(rows, WORDS("Device", summary, "GPU"));
+    words_add_all(rows, WORDS("Driver", "not needed", "Device", summary, "GPU"));
     words_take(rows,
                g_strconcat("none in use, so kernels run on the CPU\n", way_to_gpu(program), NULL));
 }
