@@ -18,7 +18,6 @@ __global__ void add(const float *a, float *c) {
 }
 __global__ void left(float *a) { a[threadIdx.x + 64] = a[(int)threadIdx.x - 1]; } // left
 __global__ void wrap(double *a) { a[threadIdx.x + 64] = a[threadIdx.x - 1]; } // wrap
-__global__ void before(float *a) { a[threadIdx.x - 1] = 1; } // before
 __global__ void plane(float *a, int width) {
     a[(blockIdx.y * 8 + threadIdx.y) * width + threadIdx.x] = 1; // plane
 }
@@ -108,7 +107,9 @@ CASES = {
         "left<<<1, 32>>>(a);", "left", ["before the start", "Thread 0 .* element -1 of .* {a}"]
     ),
     "unsigned-index": Case(
-        "wrap<<<1, 32>>>((double *)a);", "wrap", ["Thread 0 .* element 4294967295 of .* {a}"]
+        "wrap<<<1, 32>>>((double *)a);",
+        "wrap",
+        ["Thread 0 .* element 4294967295 of .* {a}", "index is unsigned"],
     ),
     "two-dimensions": Case(
         "plane<<<dim3(1, 16), dim3(8, 8)>>>(a, 8);",
@@ -142,9 +143,6 @@ CASES = {
     ),
     "reset": Case(
         "cudaDeviceReset(); // reset\ncudaMemset(a, 0, 4); // late", "late", ["freed at {reset}"]
-    ),
-    "unsigned-index": Case(
-        "before<<<1, 32>>>(a);", "before", ["element 4294967295 of .* {a}", "index is unsigned"]
     ),
     "freed-host-pointer": Case(
         "void *big = malloc(1 << 24); poke<<<1, 1>>>((int *)big); free(big);",

@@ -120,7 +120,7 @@ def test_nsys_gets_its_flags_and_the_program(start, tmp_path, front):
     assert result.stdout == "[profile][-t][cuda]hello\n"
     long = '--device gpu --profile --profiler nsys --profiler-args "profile --stats=true"'
     assert ok(notebook, f"%%cuda {long}\n{HELLO}").stdout == "[profile][--stats=true]hello\n"
-    ok(notebook, '%cuda_defaults --profiler nsys --profiler-args "launch"')
+    ok(notebook, '%cuda_defaults --device gpu --profiler nsys --profiler-args "launch"')
     assert ok(notebook, f"%%cuda -p\n{HELLO}").stdout == "[launch]hello\n"
 
 
