@@ -30,7 +30,17 @@ OTHER_PROCESSES = ["src/runtime", "src/shim", "src/helpers"]
 # So does the simulator, whose folders may also include those after them in this list.
 SIMULATOR = [
     f"src/simulator/{part}"
-    for part in ("api", "execute", "access", "state", "check", "decode", "memory", "arithmetic", "ptx")
+    for part in (
+        "api",
+        "execute",
+        "access",
+        "state",
+        "check",
+        "decode",
+        "memory",
+        "arithmetic",
+        "ptx",
+    )
 ]
 
 

@@ -142,7 +142,7 @@ def test_a_wait_that_cannot_end_fails_the_cell(lasting, launch):
 def test_threads_at_different_barriers_fail_the_cell(lasting, first):
     kernel = f"""
     __global__ void k(int *v) {{
-        if (threadIdx.x < {first}) {{ v[threadIdx.x] = 1; __syncthreads(); v[threadIdx.x] = v[63]; }}
+        if (threadIdx.x < {first}) {{ v[threadIdx.x] = 1; __syncthreads(); v[threadIdx.x]++; }}
         __syncthreads();
     }}
     """

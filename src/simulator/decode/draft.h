@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "simulator/decode/routine.h"
+#include "simulator/decode/ops.h"
 #include "simulator/ptx/arena.h"
 #include "simulator/ptx/modifiers.h"
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "simulator/decode/routine.h"
 #include "simulator/memory/loader.h"
 #include "simulator/ptx/arena.h"
 

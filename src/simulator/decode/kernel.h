@@ -1,7 +1,7 @@
 /* A kernel together with all that it can call, and the layout of its shared memory. */
 #pragma once
 
-#include "simulator/decode/routine.h"
+#include "simulator/decode/ops.h"
 
 typedef struct {
     uint32_t start, size; /* in the block's shared memory */
