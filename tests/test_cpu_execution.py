@@ -255,3 +255,46 @@ def test_tangled_kernels_compute_what_the_host_does_and_meet_again(lasting, seed
     flags = "-w -G" if seed % 2 == 0 else "-w"
     result = lasting.run(f'%%cu --device cpu -c "{flags}"\n{random_kernels.program(seed, 4)}')
     assert (result.status, result.stdout) == ("ok", "0 " * 4), result
+
+
+# thrust::transform does the same from sm_90 on. The bytes are promised before they are sent.
+BULK = r"""
+__global__ void reverse(int *v) {
+    __shared__ alignas(16) int tile[64];
+    __shared__ long long barrier;
+    unsigned to = __cvta_generic_to_shared(tile), bar = __cvta_generic_to_shared(&barrier);
+    int is_elected, is_done = 0;
+    asm("{ .reg .pred p; elect.sync _|p, ~0; selp.b32 %0, 1, 0, p; }" : "=r"(is_elected));
+    if (threadIdx.x == 0) {
+        asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(bar));
+        asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], 256;" ::"r"(bar));
+    }
+    __syncthreads();
+    if (is_elected && threadIdx.x >= 32)
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                     "[%0], [%1], 256, [%2];" ::"r"(to), "l"(v), "r"(bar) : "memory");
+    while (!is_done)
+        asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0;"
+                     "selp.b32 %0, 1, 0, p; }" : "=r"(is_done) : "r"(bar) : "memory");
+    int value = tile[63 - threadIdx.x] + 100 * is_elected;
+    __syncthreads();
+    tile[threadIdx.x] = value;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256;"
+                     "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+                     ::"l"(v), "r"(to) : "memory");
+}
+"""
+
+
+def test_a_barrier_waits_for_a_bulk_copy(lasting):
+    main = """
+    int *v = zeros<int>(64);
+    for (int i = 0; i < 64; i++) v[i] = i;
+    reverse<<<1, 64>>>(v);
+    cudaDeviceSynchronize();
+    printf("%d %d %d %d", v[0], v[1], v[32], v[63]);
+    """
+    result = run(lasting, BULK, main, '--sanitize -c "-arch=sm_90"')
+    assert (result.status, result.stdout) == ("ok", "163 62 131 0"), result

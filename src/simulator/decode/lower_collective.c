@@ -78,6 +78,21 @@ static void lower_vote(Draft *draft)
     add_collective(draft, VOTE_ALL + take_mode(draft, "all any uni ballot"), operands);
 }
 
+/* PTX leaves the choice open. It is the lowest lane. */
+static void lower_election(Draft *draft)
+{
+    Operands operands = usual_operands(draft, PTX_B32);
+    Operands ballot = no_operands(draft);
+    ballot.members = operands.members;
+    ballot.a = draft_constant(draft, UINT32_MAX, false);
+    add_collective(draft, VOTE_BALLOT, ballot);
+    Value reversed =
+        draft_compute(draft, "brev.b32", VALUES(draft_temporary(draft, false), ballot.result));
+    draft_compute(draft, "clz.b32", VALUES(operands.result, reversed));
+    Value lane = special_read(draft, "%laneid");
+    draft_compute(draft, "setp.eq.u32", VALUES(operands.predicate, operands.result, lane));
+}
+
 static void lower_match(Draft *draft)
 {
     Operands operands = usual_operands(draft, PTX_B32);
@@ -111,6 +126,8 @@ bool lower_collective(Draft *draft)
         lower_shuffle(draft);
     else if (modifiers_opcode_is(modifiers, "vote"))
         lower_vote(draft);
+    else if (modifiers_opcode_is(modifiers, "elect"))
+        lower_election(draft);
     else if (modifiers_opcode_is(modifiers, "match"))
         lower_match(draft);
     else if (modifiers_opcode_is(modifiers, "redux"))

@@ -254,6 +254,9 @@ bool lower_memory(Draft *draft)
     } else if (modifiers_opcode_is(modifiers, "membar") ||
                modifiers_opcode_is(modifiers, "fence")) {
         take_ordering(modifiers);
+        while (modifiers_take_one_of(modifiers, "proxy async global shared::cta mbarrier_init") >=
+               0)
+            continue;
         draft->routine->synchronises_by_hand = true;
         draft_add(draft, OP_FENCE, 0, NULL, 0);
     } else if (modifiers_opcode_is(modifiers, "prefetch") ||
