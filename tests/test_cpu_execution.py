@@ -298,3 +298,19 @@ def test_a_barrier_waits_for_a_bulk_copy(lasting):
     """
     result = run(lasting, BULK, main, '--sanitize -c "-arch=sm_90"')
     assert (result.status, result.stdout) == ("ok", "163 62 131 0"), result
+
+
+def test_a_read_that_the_compiler_moved_out_of_its_condition_is_no_race(lasting):
+    kernel = """
+    __global__ void k(int *v) {
+        __shared__ int total;
+        if (threadIdx.x < 32) *(volatile int *)&total = 7;
+        __syncwarp();
+        int own = 1;
+        if (threadIdx.x == 0) own = total;
+        v[threadIdx.x] = own;
+    }
+    """
+    main = "int *v = zeros<int>(64); k<<<1, 64>>>(v); cudaDeviceSynchronize();"
+    result = run(lasting, kernel, main + 'printf("%d %d", v[0], v[63]);')
+    assert (result.status, result.stdout) == ("ok", "7 1"), result

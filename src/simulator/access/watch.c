@@ -147,6 +147,8 @@ static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History 
                             uint64_t position, FindingKind kind)
 {
     unsigned size = op->memory.size;
+    if (op->memory.may_be_guess)
+        return 0;
     if (op->memory.unused == 0)
         return check_bytes(warp, op, span, history, position, size * op->memory.count, kind);
     uint32_t unwritten = span->lanes;
