@@ -147,6 +147,8 @@ static uint32_t check_races(Warp *warp, const Op *op, const Span *span, History 
                             uint64_t position, FindingKind kind)
 {
     unsigned size = op->memory.size;
+    if (op->memory.may_be_guess)
+        return 0;
     if (op->memory.unused == 0)
         return check_bytes(warp, op, span, history, position, size * op->memory.count, kind);
     uint32_t unwritten = span->lanes;
@@ -185,7 +187,9 @@ void watch_shared(Warp *warp, const Op *op, const Area *area, const Span *span)
         return;
     uint32_t unwritten =
         check_races(warp, op, span, warp->block->history, area->position, FINDING_SHARED_RACE);
-    if (op->kind == OP_STORE || !warp->worker->grid->launch->checks_unwritten)
+    /* The driver clears the shared memory that it reserves. */
+    if (op->kind == OP_STORE || !warp->worker->grid->launch->checks_unwritten ||
+        area->start == SHARED_WINDOW + SHARED_ADDRESS(RESERVED_ARRAY))
         return;
     EACH_ACTIVE(lane, op->memory.is_only_copied ? unwritten : 0)
         if (may_be_shared_padding(history, area->position + span_offset(span, lane)))

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "simulator/memory/printing.h"
+#include "simulator/memory/reader.h"
 
 /* Returns a copy for free(), or NULL if a read failed. It reads no more than `limit` bytes. */
 char *format_read_string(DeviceReader *reader, uint64_t address, size_t limit);
