@@ -187,6 +187,7 @@ RACE_FREE = {
     "__syncthreads(); v[t] = s[1];",
     "last warp": "if (t == 0) s[9] = 0; __syncthreads(); if (t % 32) return; s[t / 32] = t + 1; "
     "__threadfence_block(); if (atomicAdd(s + 9, 1) == 1) v[0] = s[v[64]] + s[1];",
+    "one thread's own": "if (t == 0) s[0] = v[64]; int x = v[t]; if (t == 0) x += s[0]; v[t] = x;",
     "early return": "if (t >= 40) return; s[t] = t; __syncthreads(); v[t] = s[39 - t];",
 }
 RACING = {
