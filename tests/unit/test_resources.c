@@ -78,8 +78,8 @@ static void test_gpu_info(void)
     gpu.values[GPU_FREE_MEMORY] = -1;
     g_array_append_val(machine->gpus, gpu);
     shown_reset();
-    gpu_info_show(machine, shown_sink);
-    assert_has(shown(0)->text, "2 GPUs, with a driver for CUDA 12.8");
+    gpu_info_show(machine, "2 GPUs", "GPU", shown_sink);
+    assert_has(shown(0)->text, "2 GPUs");
     assert_has(shown(0)->text, "7.5 (sm_75)");
     assert_has(shown(0)->text, "320 GB/s");
     assert_has(shown(0)->text, "2,147,483,647 × 65,535 × 65,535");
