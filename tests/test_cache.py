@@ -77,10 +77,12 @@ def test_edit_resumes_the_front_ends_and_redoes_only_its_side(kernel):
 
 @pytest.mark.toolkit
 def test_host_headers_get_precompiled(kernel):
+    """Each compiler's C++ library has attributes of its own, which must be on the allow-list."""
     edits = iter(range(1000))
-    kernel.run(show(next(edits)))
+    above = "#include <iostream>\n#include <vector>"
+    kernel.run(show(next(edits), above))
     kernel.wait_for_background()
-    wait_until(lambda: "compiling host code" in ran(kernel.run(show(next(edits)))), 100)
+    wait_until(lambda: "compiling host code" in ran(kernel.run(show(next(edits), above))), 100)
 
 
 @pytest.mark.toolkit

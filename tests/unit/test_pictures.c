@@ -18,6 +18,13 @@ static Pictures *pictures;
 static GByteArray *last_payload;
 static int cuda_lookups;
 
+Journal *journal = &(Journal){0};
+
+bool is_simulated(void)
+{
+    return false;
+}
+
 void *cuda_function(const char *name)
 {
     (void)name;

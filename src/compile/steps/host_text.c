@@ -74,12 +74,12 @@ static GString *lasting_pragmas(const char *prefix, const char *end)
 /* These only mark a type or a declaration. gcc keeps others, such as init_priority, in tables that
  * a precompiled header loses. */
 #define MARKING_ATTRIBUTES                                                                         \
-    "\\A(__)?(abi_tag|access|aligned|alloc_(align|size)|always_inline|artificial|assume_aligned|"  \
-    "cold|const|deprecated|error|externally_visible|fallthrough|fd_arg\\w*|flatten|format(_arg)?|" \
-    "gnu_inline|hot|leaf|malloc|may_alias|min_vector_width|mode|no_sanitize\\w*|nodebug|noinline|" \
-    "non(null|string)|noreturn|nothrow|packed|pure|returns_(nonnull|twice)|sentinel|simd|target|"  \
-    "transparent_union|unused|used|vector_size|visibility|warn_unused(_result)?|warning|"          \
-    "weak(ref)?)(__)?\\z"
+    "\\A(__)?(abi_tag|access|aligned|alloc_(align|size)|always_inline|artificial|assume|"          \
+    "assume_aligned|cold|const|deprecated|error|externally_visible|fallthrough|fd_arg\\w*|"        \
+    "flag_enum|flatten|format(_arg)?|gnu_inline|hot|leaf|malloc|may_alias|min_vector_width|mode|"  \
+    "no_sanitize\\w*|no(clone|debug|inline|nnull|nstring|return|throw)|packed|pure|"               \
+    "returns_(nonnull|twice)|sentinel|simd|target|transparent_union|unused|used|vector_size|"      \
+    "visibility|warn_unused(_result)?|warning|weak(ref)?)(__)?\\z"
 
 gboolean host_text_survives_precompiling(GBytes *prefix)
 {
