@@ -64,8 +64,7 @@ static const char *tell_stuck_barrier(const Story *story)
                   finding->expected, finding->arrived);
     add_other_waiter(story);
     return "Every thread of the block must reach the same __syncthreads(). Move it out of any if "
-           "or "
-           "loop that differs between threads.";
+           "or loop that differs between threads.";
 }
 
 static const char *tell_stuck_warp(const Story *story)
@@ -89,8 +88,7 @@ static const char *tell_endless_wait(const Story *story)
                   story->thread);
     if (finding->arrived >= finding->expected)
         return "Look for a lock that is never released, or a flag that nothing sets. On the CPU, "
-               "no "
-               "other kernel or copy runs meanwhile.";
+               "no other kernel or copy runs meanwhile.";
     report_detail(story->report, "Only %u of the %u unfinished blocks fit on the device at once.",
                   finding->arrived, finding->expected);
     return "A block cannot wait for one that has not started. Launch fewer blocks, or split the "
