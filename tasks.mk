@@ -181,9 +181,12 @@ lint-format:
 lint-includes:
 	@python3 packaging/check_includes.py
 
+# The analyser's own limit is 225000 steps for each function, which takes twice as long.
+ANALYSER_STEPS ?= 50000
 lint-tidy:
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $$(nproc) -I{} \
-		clang-tidy --quiet {} -- $(COMMON_FLAGS) $(PACKAGE_CFLAGS) -DONE_VECTOR_LEVEL -w -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(COMMON_FLAGS) $(PACKAGE_CFLAGS) -DONE_VECTOR_LEVEL -w -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS)
 
 lint-python:
 	$(call python_packages,$(VENV),lint)

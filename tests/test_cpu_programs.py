@@ -9,7 +9,12 @@ from harness import Session
 from whole_programs import FOLDER, METRICS, NAMES, PROFILED, flags_of, source_of
 
 # These take the longest to compile.
-SLOW = {"libraries/cub_device", "libraries/thrust_keys", "libraries/hopper_pipeline"}
+SLOW = {
+    "libraries/cub_device",
+    "libraries/thrust_basics",
+    "libraries/thrust_keys",
+    "libraries/hopper_pipeline",
+}
 TOOLKIT = {"calls/debug_build", "calls/separate_compilation", "numbers/half_precision"}
 KERNELS_WITH_LINES = 8
 
