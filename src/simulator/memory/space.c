@@ -130,13 +130,14 @@ uint64_t space_choose(Space *space, uint64_t size, uint64_t alignment, uint64_t 
     return choose_from(space, space->first, size, alignment, margin);
 }
 
-/* The old array is not freed, since a search may still be reading it. */
+/* The old array is kept, since a search may still be reading it. */
 static void grow(Space *space)
 {
     space->capacity = space->capacity > 0 ? 2 * space->capacity : FIRST_CAPACITY;
     SpaceEntry *entries = must_allocate(space->capacity, sizeof *entries);
     for (size_t i = 0; i < space->count; i++)
         set_entry(&entries[i], space->entries[i].record);
+    space->outgrown[__builtin_ctzll(space->capacity)] = space->entries;
     STORE(space->entries, entries);
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     SpaceEntry *_Atomic entries;
     atomic_size_t count;
     size_t capacity;
+    SpaceEntry *outgrown[64]; /* by the logarithm of the capacity that replaced each */
     Record *unused;
 } Space;
 
